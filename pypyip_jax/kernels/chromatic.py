@@ -1,0 +1,210 @@
+"""The Gibbs sweep a block at a time: the fastest schedule on a GPU.
+
+With the noise fixed, the sequential sweep is a function. A pass redraws every vertex of a block against the
+counts that it would see if those before it had made their guessed moves. Pass i settles at least the first
+i vertices, so the passes reach a fixed point, and that point is the sequential sweep's result.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Bool, Float, Int, UInt32
+
+from pypyip_jax.kernels import noise
+from pypyip_jax.kernels.blocks import NOTHING, WORD, ArcList, Blocks, SharedArcs, Strips, Words
+from pypyip_jax.model.arcs import Arcs
+from pypyip_jax.model.conditional import log_conditional, log_evidence
+from pypyip_jax.model.density import Hyperparameters
+from pypyip_jax.model.partition import Partition
+
+
+class _Progress(NamedTuple):
+    partition: Partition
+    tags: Int[Array, "capacity"]
+    births: Int[Array, ""]
+    overflow: Bool[Array, ""]
+    passes: Int[Array, ""]
+
+
+class _Guess(NamedTuple):
+    labels: Int[Array, "positions"]
+    born: Bool[Array, "positions"]  # who opens a community
+    overflow: Bool[Array, ""]
+    changed: Bool[Array, ""]
+    passes: Int[Array, ""]
+
+
+def chromatic_sweep(
+    seeds: UInt32[Array, "vertices 2"],
+    partition: Partition,
+    arcs: Arcs,
+    schedule: Blocks,
+    hyperparameters: Hyperparameters,
+    temperature: Float[Array, ""],
+) -> tuple[Partition, Bool[Array, ""], Int[Array, ""]]:
+    """Redraw each block in turn. Also gives the overflow flag, and the passes that all blocks took."""
+    capacity = len(partition.sizes)
+    slots = jnp.arange(capacity, dtype=jnp.int32)
+    vacant = noise.vacant_slots(partition.sizes)
+    shared, beta = schedule.shared, hyperparameters.beta
+
+    def sweep_block(progress: _Progress, block: tuple) -> tuple[_Progress, None]:
+        members, private_strips, shared_strips, words = block
+        labels, counts, totals, sizes = progress.partition
+        present = members != NOTHING
+        old, degrees = _take(labels, members), _take(arcs.degrees, members)
+        own = (slots == old[:, None]) & present[:, None]
+
+        def evidence_of(arc_list: ArcList, strips: Strips, correction: Callable[[Array], Array | int]) -> Array:
+            indices, weights = _unfold(arc_list, strips)
+            own_slot = slots == _read(old, strips.position)[:, None]
+            seen = [
+                _read(counts, _read(arc_list.rows, arc)) - own_slot * weight[:, None] + correction(arc)
+                for arc, weight in zip(indices, weights, strict=True)
+            ]
+            by_strip = log_evidence(seen, [weight[:, None] for weight in weights], beta, repeats=arcs.weight_bits > 1)
+            return _sum_strips(by_strip, strips)
+
+        private_evidence = evidence_of(schedule.private_arcs, private_strips, lambda _: 0)
+
+        def birth_slots(born: Array) -> Array:
+            return _read(vacant, progress.births + _before(born.astype(jnp.int32)))
+
+        def tags_after(guess: _Guess) -> Array:
+            opened = jnp.where(guess.born, guess.labels, capacity)
+            return progress.tags.at[opened].set(noise.founder_tag(members), mode="drop")
+
+        def redraw(guess: _Guess) -> _Guess:
+            evidence, seen_sizes, seen_totals = private_evidence, sizes - own, totals - own * degrees[:, None]
+            if shared is not None:
+                moves = (slots == guess.labels[:, None]).astype(jnp.int32) - (slots == old[:, None])
+                seen_sizes += _before(moves)
+                seen_totals += _before(moves * degrees[:, None])
+                evidence += evidence_of(shared.arcs, shared_strips, _corrector(shared, words, old, guess.labels, slots))
+            alone = jnp.take_along_axis(seen_sizes, old[:, None], axis=1)[:, 0] == 0
+            opening = jnp.where(alone, old, birth_slots(guess.born))
+            scores = log_conditional(
+                evidence,
+                totals=seen_totals,
+                sizes=seen_sizes,
+                opening=slots == opening[:, None],
+                communities=(seen_sizes > 0).sum(axis=1, keepdims=True, dtype=jnp.int32),
+                degree=degrees[:, None],
+                columns=arcs.columns,
+                hyperparameters=hyperparameters,
+            )
+            tags = jnp.where(slots == opening[:, None], noise.NEW_COMMUNITY, tags_after(guess))
+            scores += temperature * noise.gumbel(_read(seeds, members), tags, beta.dtype)
+            choices = jnp.where(present, lax.argmax(scores, 1, jnp.int32), old)
+
+            # A birth shifts the slots of later births, and those who joined one follow its founder.
+            born = (choices == opening) & ~alone & present
+            opened = jnp.where(born, birth_slots(born), capacity)
+            successor = slots.at[jnp.where(guess.born, guess.labels, capacity)].set(opened, mode="drop")
+            new = jnp.where(born, opened, _read(successor, choices))
+            new, born = jnp.where(new < capacity, new, old), opened < capacity
+            return _Guess(
+                labels=new,
+                born=born,
+                overflow=jnp.any(present & (opening == capacity)),
+                changed=jnp.any((new != guess.labels) | (born != guess.born)),
+                passes=guess.passes + 1,
+            )
+
+        guess = _Guess(old, jnp.zeros_like(present), jnp.bool_(False), jnp.bool_(True), progress.passes)
+        guess = redraw(guess) if shared is None else lax.while_loop(lambda guess: guess.changed, redraw, guess)
+
+        moved = guess.labels != old
+        ends = jnp.where(moved, jnp.stack([old, guess.labels]), capacity)
+        signs = jnp.array([[-1], [1]], jnp.int32)
+        counts = _move_arcs(counts, schedule.private_arcs, private_strips, ends)
+        if shared is not None:
+            counts = _move_arcs(counts, shared.arcs, shared_strips, ends)
+        partition = Partition(
+            labels=labels.at[members].set(guess.labels, mode="drop"),
+            counts=counts,
+            totals=totals.at[ends].add(signs * degrees, mode="drop"),
+            sizes=sizes.at[ends].add(signs, mode="drop"),
+        )
+        births = progress.births + guess.born.sum(dtype=jnp.int32)
+        return _Progress(partition, tags_after(guess), births, progress.overflow | guess.overflow, guess.passes), None
+
+    by_block = schedule.members, schedule.private_strips, shared and shared.strips, shared and shared.words
+    end, _ = lax.scan(sweep_block, _Progress(partition, slots, jnp.int32(0), jnp.bool_(False), jnp.int32(0)), by_block)
+    return end.partition, end.overflow, end.passes
+
+
+def _corrector(
+    shared: SharedArcs, words: Words, old: Array, new: Array, slots: Array
+) -> Callable[[Int[Array, "arcs"]], Int[Array, "arcs capacity"]]:
+    """What the earlier heads of a shared arc's column add to each count by moving.
+
+    The moves of 16 arcs into and out of a slot are the bits of one word. So a prefix sum over arcs
+    is a population count, plus a carry from a prefix sum that is 16 times shorter.
+    """
+    bits = sum(
+        (_read(labels, positions)[:, None] == slots).astype(jnp.uint32) << (half + bit)
+        for half, labels in ((0, new), (WORD, old))
+        for bit, positions in enumerate(words.positions)
+    )
+
+    def net_arrivals(bits: Array, mask: Array, planes: Array) -> Array:
+        masks = [mask] if len(planes) == 1 else [mask & plane for plane in planes]
+        return sum(
+            (_ones(bits & mask[:, None]) - _ones(bits & mask[:, None] << WORD)) << place
+            for place, mask in enumerate(masks)
+        )
+
+    running = _before(net_arrivals(bits, words.last_run, words.weight_planes))
+    # Left to itself XLA recomputes both tables for every arc that reads them.
+    bits, carries = lax.optimization_barrier((bits, running - _read(running, words.first_run_start)))
+
+    def correction(arc: Array) -> Array:
+        word, earlier = _read(shared.word, arc), _read(shared.earlier, arc)
+        within = net_arrivals(_read(bits, word), earlier % 2**WORD, _read(words.weight_planes.T, word).T)
+        return within + jnp.where(earlier[:, None] >= 2**WORD, _read(carries, word), 0)
+
+    return correction
+
+
+def _unfold(arc_list: ArcList, strips: Strips) -> tuple[list[Array], list[Array]]:
+    """The index and weight of each strip's first arc, second arc and so on; weight 0 past its end."""
+    indices = [strips.first + jnp.minimum(offset, jnp.maximum(strips.length - 1, 0)) for offset in range(strips.width)]
+    return indices, [
+        jnp.where(offset < strips.length, _read(arc_list.weights, arc), 0) for offset, arc in enumerate(indices)
+    ]
+
+
+def _sum_strips(values: Float[Array, "strips capacity"], strips: Strips) -> Float[Array, "positions capacity"]:
+    total = jnp.zeros((strips.levels[0].finish.shape[-1], values.shape[-1]), values.dtype)
+    for finish, merge in strips.levels:
+        values = lax.optimization_barrier(values)
+        total += sum(_take(values, indices) for indices in finish)
+        values = sum(_take(values, indices) for indices in merge)
+    return total
+
+
+def _move_arcs(counts: Array, arc_list: ArcList, strips: Strips, ends: Int[Array, "2 positions"]) -> Array:
+    """Move each head's arcs from its first end to its second; an end past the table moves nothing."""
+    indices, weights = map(jnp.stack, _unfold(arc_list, strips))
+    return counts.at[_read(arc_list.rows, indices), ends[:, None, strips.position]].add(
+        jnp.stack([-weights, weights]), mode="drop"
+    )
+
+
+def _before(values: Array) -> Array:
+    return jnp.cumsum(values, axis=0, dtype=values.dtype) - values
+
+
+def _ones(bits: Array) -> Array:
+    return lax.population_count(bits).astype(jnp.int32)
+
+
+def _read(values: Array, indices: Array) -> Array:
+    return values.at[indices].get(mode="clip", wrap_negative_indices=False)
+
+
+def _take(values: Array, indices: Array) -> Array:
+    return values.at[indices].get(mode="fill", fill_value=0, wrap_negative_indices=False)
