@@ -43,7 +43,7 @@ class Strips:
 class ArcList(NamedTuple):
     """Arcs sorted by head."""
 
-    rows: Int[Array, "arcs"]
+    columns: Int[Array, "arcs"]
     weights: Int[Array, "arcs"]
 
 
@@ -83,24 +83,24 @@ class Blocks(NamedTuple):
 
 def chromatic_blocks(arcs: Arcs, blocks: int = 8) -> Blocks:
     """The exact parallel schedule, over this many blocks ordered by colour."""
-    starts = np.asarray(arcs.starts)[: int(arcs.vertices) + 1]
-    heads, rows, weights = (np.asarray(values)[: starts[-1]] for values in (arcs.heads, arcs.rows, arcs.weights))
-    pattern = sparse.csr_array((np.ones(len(rows), np.float32), rows, starts), (len(starts) - 1, arcs.table_rows))
+    starts = np.asarray(arcs.by_head.starts)[: int(arcs.vertex_count) + 1]
+    columns, weights = (np.asarray(values)[: starts[-1]] for values in arcs.by_head[1:])
+    pattern = sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), (len(starts) - 1, len(arcs.column_starts) - 1))
     members = colour(pattern, min(blocks, pattern.shape[0]))
     blocks, positions = members.shape
 
     # SciPy's transpose is a counting sort: it orders each block's arcs by column, then by position.
-    numbered = sparse.csr_array((np.arange(len(rows), dtype=np.int32), rows, starts), pattern.shape)
-    word, earlier = np.zeros(len(rows), np.int32), np.zeros(len(rows), np.uint32)
+    numbered = sparse.csr_array((np.arange(len(columns), dtype=np.int32), columns, starts), pattern.shape)
+    word, earlier = np.zeros(len(columns), np.int32), np.zeros(len(columns), np.uint32)
     packed = []
     for block in members:
         by_column = numbered[block[block >= 0]].tocsc()
-        in_order, column = by_column.data, rows[by_column.data]
+        in_order, column = by_column.data, columns[by_column.data]
         followed = np.flatnonzero(column[:-1] == column[1:])
         sources, targets = in_order[followed], in_order[followed + 1]
         head_positions = np.flatnonzero(block >= 0)[by_column.indices[followed]]
         word[targets], earlier[targets], words = _pack(
-            rows[sources], head_positions, weights[sources], arcs.weight_bits
+            columns[sources], head_positions, weights[sources], arcs.weight_bits
         )
         packed.append(words)
     word_count = max(len(words.last_run) for words in packed)
@@ -109,8 +109,8 @@ def chromatic_blocks(arcs: Arcs, blocks: int = 8) -> Blocks:
     )
 
     def select(chosen: np.ndarray) -> tuple[ArcList, Strips]:
-        lengths = np.bincount(heads[chosen], minlength=len(starts) - 1)
-        return ArcList(_never_empty(rows[chosen]), _never_empty(weights[chosen])), _cut(lengths, members)
+        lengths = np.diff(np.append(0, np.cumsum(chosen))[starts])
+        return ArcList(_never_empty(columns[chosen]), _never_empty(weights[chosen])), _cut(lengths, members)
 
     shared = earlier > 0
     shared_arcs, shared_strips = select(shared)
@@ -125,24 +125,24 @@ def chromatic_blocks(arcs: Arcs, blocks: int = 8) -> Blocks:
 
 def stale_blocks(arcs: Arcs, blocks: int) -> Blocks:
     """A schedule for the search alone: the vertices of a block do not see each other's moves."""
-    lengths = np.diff(np.asarray(arcs.starts))[: int(arcs.vertices)]
+    lengths = np.diff(np.asarray(arcs.by_head.starts))[: int(arcs.vertex_count)]
     members = deal(lengths, min(blocks, len(lengths)))
     schedule = Blocks(
-        np.where(members < 0, NOTHING, members), ArcList(arcs.rows, arcs.weights), _cut(lengths, members), None
+        np.where(members < 0, NOTHING, members), ArcList(arcs.by_head.columns, arcs.by_head.weights), _cut(lengths, members), None
     )
     return jax.device_put(schedule)
 
 
 def _pack(
-    rows: np.ndarray, positions: np.ndarray, weights: np.ndarray, weight_bits: int
+    columns: np.ndarray, positions: np.ndarray, weights: np.ndarray, weight_bits: int
 ) -> tuple[np.ndarray, np.ndarray, Words]:
     """One block's `Words`, and for each arc its word and the bits of its column up to itself."""
-    index = np.arange(len(rows), dtype=np.int32)
-    run_start = np.maximum.accumulate(np.where(np.diff(rows, prepend=-1) != 0, index, 0))
+    index = np.arange(len(columns), dtype=np.int32)
+    run_start = np.maximum.accumulate(np.where(np.diff(columns, prepend=-1) != 0, index, 0))
     word, bit = np.divmod(index, WORD)
     run_start_bit = run_start - word * WORD
     run = (2 << bit) - (1 << np.maximum(run_start_bit, 0))
-    words = len(rows) // WORD + 1
+    words = len(columns) // WORD + 1
 
     def by_word(values: np.ndarray) -> np.ndarray:
         return _pad_last(values.astype(np.int32), words * WORD).reshape(words, WORD).T

@@ -16,14 +16,17 @@ from pypyip_jax.kernels import noise
 from pypyip_jax.kernels.blocks import NOTHING, WORD, ArcList, Blocks, SharedArcs, Strips, Words
 from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.conditional import log_conditional, log_evidence
+from pypyip_jax.model.counts import count_table, sizes_and_totals
 from pypyip_jax.model.density import Hyperparameters
-from pypyip_jax.model.partition import Partition
 
 
 class _Progress(NamedTuple):
-    partition: Partition
+    labels: Int[Array, "vertices"]
+    counts: Int[Array, "columns capacity"]
+    sizes: Int[Array, "capacity"]
+    totals: Int[Array, "capacity"]
     tags: Int[Array, "capacity"]
-    births: Int[Array, ""]
+    next_slot: Int[Array, ""]  # for the next birth
     overflow: Bool[Array, ""]
     passes: Int[Array, ""]
 
@@ -38,21 +41,20 @@ class _Guess(NamedTuple):
 
 def chromatic_sweep(
     seeds: UInt32[Array, "vertices 2"],
-    partition: Partition,
+    labels: Int[Array, "vertices"],
     arcs: Arcs,
     schedule: Blocks,
     hyperparameters: Hyperparameters,
     temperature: Float[Array, ""],
-) -> tuple[Partition, Bool[Array, ""], Int[Array, ""]]:
-    """Redraw each block in turn. Also gives the overflow flag, and the passes that all blocks took."""
-    capacity = len(partition.sizes)
+    capacity: int,
+) -> tuple[Int[Array, "vertices"], Bool[Array, ""], Int[Array, ""]]:
+    """Redraw each block of these compact labels in turn. Also gives the overflow flag, and the passes that all blocks took."""
     slots = jnp.arange(capacity, dtype=jnp.int32)
-    vacant = noise.vacant_slots(partition.sizes)
     shared, beta = schedule.shared, hyperparameters.beta
 
     def sweep_block(progress: _Progress, block: tuple) -> tuple[_Progress, None]:
         members, private_strips, shared_strips, words = block
-        labels, counts, totals, sizes = progress.partition
+        labels, counts, sizes, totals = progress[:4]
         present = members != NOTHING
         old, degrees = _take(labels, members), _take(arcs.degrees, members)
         own = (slots == old[:, None]) & present[:, None]
@@ -61,7 +63,7 @@ def chromatic_sweep(
             indices, weights = _unfold(arc_list, strips)
             own_slot = slots == _read(old, strips.position)[:, None]
             seen = [
-                _read(counts, _read(arc_list.rows, arc)) - own_slot * weight[:, None] + correction(arc)
+                _read(counts, _read(arc_list.columns, arc)) - own_slot * weight[:, None] + correction(arc)
                 for arc, weight in zip(indices, weights, strict=True)
             ]
             by_strip = log_evidence(seen, [weight[:, None] for weight in weights], beta, repeats=arcs.weight_bits > 1)
@@ -70,7 +72,7 @@ def chromatic_sweep(
         private_evidence = evidence_of(schedule.private_arcs, private_strips, lambda _: 0)
 
         def birth_slots(born: Array) -> Array:
-            return _read(vacant, progress.births + _before(born.astype(jnp.int32)))
+            return jnp.minimum(progress.next_slot + _before(born.astype(jnp.int32)), capacity)
 
         def tags_after(guess: _Guess) -> Array:
             opened = jnp.where(guess.born, guess.labels, capacity)
@@ -92,7 +94,7 @@ def chromatic_sweep(
                 opening=slots == opening[:, None],
                 communities=(seen_sizes > 0).sum(axis=1, keepdims=True, dtype=jnp.int32),
                 degree=degrees[:, None],
-                columns=arcs.columns,
+                column_count=arcs.column_count,
                 hyperparameters=hyperparameters,
             )
             tags = jnp.where(slots == opening[:, None], noise.NEW_COMMUNITY, tags_after(guess))
@@ -122,18 +124,22 @@ def chromatic_sweep(
         counts = _move_arcs(counts, schedule.private_arcs, private_strips, ends)
         if shared is not None:
             counts = _move_arcs(counts, shared.arcs, shared_strips, ends)
-        partition = Partition(
+        return _Progress(
             labels=labels.at[members].set(guess.labels, mode="drop"),
             counts=counts,
-            totals=totals.at[ends].add(signs * degrees, mode="drop"),
             sizes=sizes.at[ends].add(signs, mode="drop"),
-        )
-        births = progress.births + guess.born.sum(dtype=jnp.int32)
-        return _Progress(partition, tags_after(guess), births, progress.overflow | guess.overflow, guess.passes), None
+            totals=totals.at[ends].add(signs * degrees, mode="drop"),
+            tags=tags_after(guess),
+            next_slot=progress.next_slot + guess.born.sum(dtype=jnp.int32),
+            overflow=progress.overflow | guess.overflow,
+            passes=guess.passes,
+        ), None
 
+    counts, (sizes, totals) = count_table(arcs, labels, capacity), sizes_and_totals(arcs, labels, capacity)
+    start = _Progress(labels, counts, sizes, totals, slots, labels.max() + 1, jnp.bool_(False), jnp.int32(0))
     by_block = schedule.members, schedule.private_strips, shared and shared.strips, shared and shared.words
-    end, _ = lax.scan(sweep_block, _Progress(partition, slots, jnp.int32(0), jnp.bool_(False), jnp.int32(0)), by_block)
-    return end.partition, end.overflow, end.passes
+    end, _ = lax.scan(sweep_block, start, by_block)
+    return end.labels, end.overflow, end.passes
 
 
 def _corrector(
@@ -189,7 +195,7 @@ def _sum_strips(values: Float[Array, "strips capacity"], strips: Strips) -> Floa
 def _move_arcs(counts: Array, arc_list: ArcList, strips: Strips, ends: Int[Array, "2 positions"]) -> Array:
     """Move each head's arcs from its first end to its second; an end past the table moves nothing."""
     indices, weights = map(jnp.stack, _unfold(arc_list, strips))
-    return counts.at[_read(arc_list.rows, indices), ends[:, None, strips.position]].add(
+    return counts.at[_read(arc_list.columns, indices), ends[:, None, strips.position]].add(
         jnp.stack([-weights, weights]), mode="drop"
     )
 

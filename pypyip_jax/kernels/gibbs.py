@@ -11,8 +11,8 @@ from pypyip_jax.kernels.chromatic import chromatic_sweep
 from pypyip_jax.kernels.noise import vertex_seeds
 from pypyip_jax.kernels.sequential import Sequential, sequential_sweep
 from pypyip_jax.model.arcs import Arcs
+from pypyip_jax.model.counts import compact
 from pypyip_jax.model.density import Hyperparameters
-from pypyip_jax.model.partition import Partition
 
 Schedule = Sequential | Blocks
 
@@ -26,27 +26,43 @@ class SweepInfo(NamedTuple):
 
 
 def gibbs_sweep(
-    key: PRNGKeyArray, partition: Partition, arcs: Arcs, schedule: Schedule, hyperparameters: Hyperparameters
-) -> tuple[Partition, SweepInfo]:
-    """Redraw every label from its conditional. This leaves p(z | X, α, θ, β) invariant."""
+    key: PRNGKeyArray,
+    labels: Int[Array, "vertices"],
+    arcs: Arcs,
+    schedule: Schedule,
+    hyperparameters: Hyperparameters,
+    *,
+    capacity: int | None,
+) -> tuple[Int[Array, "vertices"], SweepInfo]:
+    """Redraw every label from its conditional. This leaves p(z | X, α, θ, β) invariant.
+
+    Labels lie below `capacity`, and come back numbered from 0 with no gaps. The sequential schedule also takes
+    `capacity=None`: labels then lie below the number of vertices, and it never overflows.
+    """
     if isinstance(schedule, Blocks) and schedule.shared is None:
         raise ValueError("Stale blocks do not sample the posterior. Use chromatic_blocks or Sequential.")
-    return search_sweep(key, partition, arcs, schedule, hyperparameters, temperature=1)
+    return search_sweep(key, labels, arcs, schedule, hyperparameters, temperature=1, capacity=capacity)
 
 
 def search_sweep(
     key: PRNGKeyArray,
-    partition: Partition,
+    labels: Int[Array, "vertices"],
     arcs: Arcs,
     schedule: Schedule,
     hyperparameters: Hyperparameters,
     temperature: ArrayLike,
-) -> tuple[Partition, SweepInfo]:
+    *,
+    capacity: int | None,
+) -> tuple[Int[Array, "vertices"], SweepInfo]:
     """A sweep at any temperature, 0 being greedy, that also takes stale blocks."""
-    arguments = vertex_seeds(key, len(partition.labels)), partition, arcs
+    seeds, old = vertex_seeds(key, len(labels)), compact(arcs, labels, capacity)
     temperature = jnp.asarray(temperature, hyperparameters.beta.dtype)
-    if isinstance(schedule, Blocks):
-        swept, overflow, passes = chromatic_sweep(*arguments, schedule, hyperparameters, temperature)
+    if isinstance(schedule, Sequential):
+        new, overflow = sequential_sweep(seeds, old, arcs, schedule, hyperparameters, temperature, capacity)
+        passes = jnp.int32(1)
+    elif capacity is None:
+        raise ValueError("Blocks need a capacity: the most communities that a sweep can hold.")
     else:
-        (swept, overflow), passes = sequential_sweep(*arguments, schedule, hyperparameters, temperature), jnp.int32(1)
-    return swept, SweepInfo(overflow, (swept.labels != partition.labels).sum(dtype=jnp.int32), passes)
+        new, overflow, passes = chromatic_sweep(seeds, old, arcs, schedule, hyperparameters, temperature, capacity)
+    info = SweepInfo(overflow, (new != old).sum(dtype=jnp.int32), passes)
+    return compact(arcs, new, capacity or 2 * len(labels)), info

@@ -1,4 +1,4 @@
-"""Gumbel noise for a sweep, and the slots that new communities take.
+"""Gumbel noise for a sweep.
 
 The noise of a choice depends on the key, the vertex and the community's *tag*, and on nothing else.
 So every schedule and every capacity sees the same noise, and a birth does not disturb other choices.
@@ -7,7 +7,8 @@ A community that is there when the sweep starts is tagged with its slot, and a l
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, PRNGKeyArray, UInt32
+from jax.typing import ArrayLike
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
 
 from pypyip_jax.model.special import log1p
 
@@ -19,13 +20,6 @@ def founder_tag(vertex: Int[Array, "..."]) -> Int[Array, "..."]:
     return NEW_COMMUNITY - 1 - vertex
 
 
-def vacant_slots(sizes: Int[Array, "capacity"]) -> Int[Array, "capacity+1"]:
-    """The slot for each successive birth of a sweep; `capacity` once there is none left."""
-    capacity = len(sizes)
-    slots = jnp.arange(capacity + 1, dtype=jnp.int32)
-    return jnp.sort(jnp.where(jnp.append(sizes, 0) > 0, capacity, slots))
-
-
 def vertex_seeds(key: PRNGKeyArray, vertices: int) -> UInt32[Array, "vertices 2"]:
     """64 random bits for each vertex."""
     return jax.random.bits(key, (vertices, 2), jnp.uint32)
@@ -33,10 +27,23 @@ def vertex_seeds(key: PRNGKeyArray, vertices: int) -> UInt32[Array, "vertices 2"
 
 def gumbel(seeds: UInt32[Array, "... 2"], tags: Int[Array, "... slots"], dtype: jnp.dtype) -> Float[Array, "... slots"]:
     """Stretch each vertex's seed into a standard Gumbel variate for each tag."""
-    bits = _mix(_mix(tags.astype(jnp.uint32) + seeds[..., :1]) ^ seeds[..., 1:])
+    return -jnp.log(exponential(random_bits(seeds, tags), dtype))
+
+
+def exponential(bits: UInt32[Array, "..."], dtype: jnp.dtype) -> Float[Array, "..."]:
+    """A standard exponential variate. The smallest decide rare moves, so they come from the finely spaced uniforms."""
     uniform = ((bits >> 1).astype(jnp.int32).astype(dtype) + 0.5) * 2.0**-31
-    # Small uniforms are the finely spaced ones, so they make the upper tail, where rare moves are decided.
-    return -jnp.log(-log1p(-jnp.minimum(uniform, 1 - jnp.finfo(dtype).epsneg)))
+    return -log1p(-jnp.minimum(uniform, 1 - jnp.finfo(dtype).epsneg))
+
+
+def coin(seed: UInt32[Array, "2"], tags: Int[Array, "tags"], chance: ArrayLike) -> Bool[Array, "tags"]:
+    """True with this chance, for each tag."""
+    return (random_bits(seed, tags) >> 8).astype(jnp.float32) * 2.0**-24 < chance
+
+
+def random_bits(seeds: UInt32[Array, "... 2"], tags: Int[Array, "... slots"]) -> UInt32[Array, "... slots"]:
+    """32 bits for each tag."""
+    return _mix(_mix(tags.astype(jnp.uint32) + seeds[..., :1]) ^ seeds[..., 1:])
 
 
 def _mix(bits: UInt32[Array, "..."]) -> UInt32[Array, "..."]:

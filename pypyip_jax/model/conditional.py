@@ -45,7 +45,7 @@ def log_conditional(
     opening: Bool[Array, "... slots"],
     communities: Int[Array, "..."],
     degree: Int[Array, "..."],
-    columns: Int[Array, ""],
+    column_count: Int[Array, ""],
     hyperparameters: Hyperparameters,
 ) -> Float[Array, "... slots"]:
     """The unnormalised log probability of each slot, from the `log_evidence` of all the vertex's arcs.
@@ -55,4 +55,4 @@ def log_conditional(
     alpha, theta, beta = hyperparameters
     new_seat = alpha + theta * communities.astype(beta.dtype)
     seat = jnp.where(sizes > 0, sizes.astype(beta.dtype) - theta, jnp.where(opening, new_seat, 0))
-    return jnp.log(seat) + evidence - log_rising(totals.astype(beta.dtype) + columns * beta, degree)
+    return jnp.log(seat) + evidence - log_rising(totals.astype(beta.dtype) + column_count * beta, degree)

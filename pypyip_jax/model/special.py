@@ -1,5 +1,6 @@
 """The rising factorial, which every formula of the model is made of."""
 
+import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float
@@ -7,6 +8,7 @@ from jaxtyping import Array, Float
 STIRLING_SERIES = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360)
 
 
+@jax.custom_jvp
 def log_rising(base: Float[Array, "..."], factors: ArrayLike) -> Float[Array, "..."]:
     """log Γ(base + factors) − log Γ(base), for base > 0 and factors ≥ 0, in the precision of `base`.
 
@@ -37,6 +39,15 @@ def log_rising(base: Float[Array, "..."], factors: ArrayLike) -> Float[Array, ".
     end = start + factors
     leading = (start - 0.5) * log1p(factors / start) + factors * (jnp.log(end) - 1)
     return leading + series(end) - series(start) + jnp.log(climb)
+
+
+@log_rising.defjvp
+def _log_rising_jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
+    """Take the slope in one forward pass; reverse mode would store every intermediate. `factors` is constant."""
+    base, factors = primals
+    shaped = jnp.broadcast_to(base, jnp.broadcast_shapes(base.shape, jnp.shape(factors)))
+    value, slope = jax.jvp(lambda base: log_rising.fun(base, factors), (shaped,), (jnp.ones_like(shaped),))
+    return value, slope * tangents[0]
 
 
 def log1p(x: Float[Array, "..."]) -> Float[Array, "..."]:

@@ -1,0 +1,136 @@
+"""Where chains run: side by side on a CPU's cores, or under `vmap` on an accelerator."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from typing import Any, TypeVar
+
+import jax
+import jax.experimental
+import numpy as np
+
+from pypyip_jax.inference import memory
+from pypyip_jax.kernels.blocks import chromatic_blocks, stale_blocks
+from pypyip_jax.kernels.gibbs import Schedule
+from pypyip_jax.kernels.sequential import Sequential
+from pypyip_jax.model.arcs import Arcs
+
+Job, Result = TypeVar("Job"), TypeVar("Result")
+
+# A local scope for the few sums that need float64. It holds for one thread.
+wide_types: Any = getattr(jax if hasattr(jax, "enable_x64") else jax.experimental, "enable_x64")  # noqa: B009
+
+SMALLEST_CAPACITY = 64
+FULLEST_SHARE = 0.8  # of the slots; the rest are for births and splits
+ARCS_PER_VERTEX_OF_WORK = 10
+# On a CPU, a table wider than the first rung repays its compilation only on this much work.
+WORK_FOR_WIDE_TABLES = 2_000_000
+WIDEST_CPU_TABLE = 256
+SEARCH_BLOCKS = 8
+COMPILER_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
+
+
+class Backend:
+    """A network on one device, with the schedules and capacities that suit it there."""
+
+    def __init__(self, arcs: Arcs, device: Any, *, parallel: bool | None = None) -> None:
+        self.device = device
+        self.parallel = device.platform != "cpu" if parallel is None else parallel
+        self.arcs = jax.device_put(arcs, device)
+        self.vertices = int(arcs.vertex_count)
+        self.work = len(arcs.heads) + ARCS_PER_VERTEX_OF_WORK * self.vertices  # of one sweep, in arcs
+        self._stopping = threading.Event()
+
+    def capacity_for(self, communities: int) -> int | None:
+        """The rung that holds this many communities with room to spare. None is the CPU's cell lists."""
+        capacity = SMALLEST_CAPACITY
+        while communities > FULLEST_SHARE * capacity:
+            capacity *= 2
+        if self.parallel:
+            return capacity
+        widest = WIDEST_CPU_TABLE if self.work > WORK_FOR_WIDE_TABLES else SMALLEST_CAPACITY
+        return capacity if capacity <= widest and memory.chains_that_fit(self.arcs, self.device, capacity) > 1 else None
+
+    def search_schedule(self) -> Schedule:
+        """The fastest schedule, which may be approximate."""
+        return jax.device_put(stale_blocks(self.arcs, SEARCH_BLOCKS), self.device) if self.parallel else Sequential()
+
+    def exact_schedule(self, chains: int) -> Schedule:
+        """The fastest exact schedule for this many chains at once."""
+        if not self.parallel:
+            return Sequential()
+        return jax.device_put(chromatic_blocks(self.arcs, blocks_for(self.arcs, chains)), self.device)
+
+    def batches(self, chains: int, capacity: int | None) -> list[range]:
+        """The chains that run together in one compiled call."""
+        room = memory.require(self.arcs, self.device, capacity)
+        # Half the room is kept for the capacity to double.
+        count = -(-chains // max(room // 2, 1)) if self.parallel else chains
+        return [range(part[0], part[-1] + 1) for part in np.array_split(np.arange(chains), count)]
+
+    def run(self, function: Callable[[Job], Result], jobs: Sequence[Job], capacity: int | None) -> list[Result]:
+        """Do the jobs, side by side on a CPU, with 64-bit types enabled."""
+
+        def scoped(job: Job) -> Result:
+            with wide_types(True), jax.default_device(self.device):
+                return function(job)
+
+        workers = 1 if self.parallel else min(_cores(), memory.require(self.arcs, self.device, capacity))
+        self._stopping.clear()
+        with ThreadPoolExecutor(workers) as pool:
+            futures = [pool.submit(scoped, job) for job in jobs]
+            try:
+                for future in as_completed(futures):
+                    future.result()
+            finally:
+                self._stopping.set()
+                pool.shutdown(cancel_futures=True)
+        return [future.result() for future in futures]
+
+    def check_running(self) -> None:
+        """End a job early after Ctrl-C, or after another job failed."""
+        if self._stopping.is_set():
+            raise CancelledError
+
+
+def blocks_for(arcs: Arcs, chains: int) -> int:
+    """More blocks need fewer corrections, but each must fill the device, and all are padded to the heaviest vertex."""
+    heaviest = int(np.diff(np.asarray(arcs.by_head.starts)).max())
+    return int(np.clip(min(len(arcs.heads) * chains // 500_000, len(arcs.heads) // max(heaviest, 1)), 1, 64))
+
+
+def across_chains(step: Callable[..., Result]) -> Callable[..., Result]:
+    """Compile `step(own, *shared, **static)` for a batch: `own` and the result gain a first axis of chains."""
+
+    def batched(own: Any, shared: tuple, static: tuple) -> Result:
+        def one_chain(own: Any) -> Result:
+            return step(own, *shared, **dict(static))
+
+        if len(jax.tree.leaves(own)[0]) > 1:
+            return jax.vmap(one_chain)(own)
+        return jax.tree.map(lambda leaf: leaf[None], one_chain(jax.tree.map(lambda leaf: leaf[0], own)))
+
+    batched.__name__ = step.__name__
+    compiled = jax.jit(batched, static_argnums=2, compiler_options=COMPILER_OPTIONS)
+    return lambda own, *shared, **static: compiled(own, shared, tuple(static.items()))
+
+
+class Streams:
+    """Each chain's own source of keys, the same whichever batch it runs in."""
+
+    def __init__(self, seed: int, stage: int, chains: range) -> None:
+        self.generators = [np.random.default_rng([stage, chain, seed]) for chain in chains]
+
+    def next(self) -> np.ndarray:
+        """The data of one key for each chain."""
+        return np.stack([generator.integers(2**32, size=2, dtype=np.uint32) for generator in self.generators])
+
+
+def as_key(data: jax.Array) -> jax.Array:
+    """A key from `Streams.next`, whatever generator JAX is set to."""
+    return jax.random.wrap_key_data(data, impl="threefry2x32")
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

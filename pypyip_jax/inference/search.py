@@ -1,0 +1,196 @@
+"""The search for the best partition: anneal, merge and split, then kick the best so far and try to beat it."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Float, Int
+
+from pypyip_jax.inference import memory
+from pypyip_jax.inference.backend import Backend, Streams, across_chains, as_key
+from pypyip_jax.kernels.gibbs import Schedule, search_sweep
+from pypyip_jax.kernels.maximise import maximise
+from pypyip_jax.kernels.merge import merge
+from pypyip_jax.kernels.split import split
+from pypyip_jax.model.arcs import Arcs
+from pypyip_jax.model.counts import tally
+from pypyip_jax.model.density import Hyperparameters
+
+STAGE = 0
+FIRST_COMMUNITIES = 48
+FIRST_HYPERPARAMETERS = 1.0, 0.1, 0.05  # a small β makes chance overlaps count, which seeds communities
+SWEEPS = 5  # of each anneal, before its greedy sweep
+REFIT_STEPS, FINAL_REFIT_STEPS = 30, 300
+MOST_CLIMBS = 40
+KICK_SHARES = 0.05, 0.15, 0.3, 0.6
+KICK_TEMPERATURES = 1.0, 1.3, 2.0
+SPLIT_KICK_CHANCE = 0.55
+PATIENCE = 40  # kicks in a row that gain next to nothing
+# A partition that loses to one community per vertex may be drifting there; it gets no more communities than this.
+MOST_WITHOUT_STRUCTURE = 200
+WIDEST_PARALLEL_TABLE = 1024  # past this, the CPU's cell lists are faster
+
+
+class Effort(NamedTuple):
+    """The climb ends when a cycle gains less than `tolerance` of the log posterior; at most `kicks` cycles follow."""
+
+    tolerance: float
+    kicks: int
+
+
+class Candidates(NamedTuple):
+    """One partition for each chain of a batch, with the hyperparameters that suit it best."""
+
+    labels: Int[Array, "chains vertices"]
+    hyperparameters: Hyperparameters
+    log_posterior: Float[Array, "chains"]
+    communities: Int[Array, "chains"]
+
+
+class TooManyCommunitiesError(Exception):
+    """The search should start again on the CPU."""
+
+
+def search(
+    backend: Backend,
+    schedule: Schedule,
+    chains: range,
+    seed: int,
+    effort: Effort,
+    log_posterior_apart: Callable[[], float],
+    advance: Callable[[float], None],
+) -> Candidates:
+    """Each chain's best partition. `advance` is told each share of one chain's search as it is done."""
+    state = _Search(backend, schedule, chains, seed, log_posterior_apart)
+    chooser = np.random.default_rng([STAGE, chains[0], seed, 1])
+    remaining = float(len(chains))
+
+    def report(share_of_remaining: float) -> None:
+        nonlocal remaining
+        advance(remaining * share_of_remaining)
+        remaining *= 1 - share_of_remaining
+
+    for _ in range(MOST_CLIMBS):
+        gain = state.climb()
+        report(1 / (effort.kicks + 4))
+        if gain < effort.tolerance:
+            break
+    fruitless = 0
+    for kick in range(effort.kicks):
+        fruitless = 0 if state.kick(chooser) > effort.tolerance / 10 else fruitless + 1
+        report(1 / (effort.kicks - kick))
+        if fruitless == PATIENCE:
+            break
+    report(1)
+    return state.finish()
+
+
+def evaluate(backend: Backend, labels: Any, start: Hyperparameters, capacity: int | None) -> Candidates:
+    """Score compact labels, one row for each chain, at their best hyperparameters."""
+    own = jax.device_put((labels, _unscored(labels, start)), backend.device)
+    return jax.device_get(_judge(own, backend.arcs, FINAL_REFIT_STEPS, capacity=capacity))
+
+
+class _Search:
+    """The best partitions so far of a batch of chains, and the cycles that try to beat them."""
+
+    def __init__(
+        self, backend: Backend, schedule: Schedule, chains: range, seed: int, log_posterior_apart: Callable[[], float]
+    ) -> None:
+        self.backend, self.schedule, self.log_posterior_apart = backend, schedule, log_posterior_apart
+        self.streams = Streams(seed, STAGE, chains)
+        first = min(FIRST_COMMUNITIES, backend.vertices)
+        self.capacity, self.communities = backend.capacity_for(first), first
+        shape = backend.arcs.degrees.shape
+        labels = np.stack([generator.integers(first, size=shape, dtype=np.int32) for generator in self.streams.generators])
+        start = Hyperparameters(*np.outer(FIRST_HYPERPARAMETERS, np.ones(len(chains))))
+        self.best = jax.device_put(_unscored(labels, start), backend.device)
+        self.scores = np.full(len(chains), -np.inf)
+        self._offer(self._anneal(self.best.labels, 1.0, 1.0), grow=False)
+
+    def climb(self) -> float:
+        """Make every merge and split that gains, and anneal. Returns the largest relative gain of a chain."""
+        labels = self._anneal(self._split(self._merge(self._merge(self.best.labels))), 1.2, 0.5)
+        return self._offer(self._anneal(self._split(self._merge(labels)), 0.8, 0.1))
+
+    def kick(self, chooser: np.random.Generator) -> float:
+        """The same, but from merges or splits that lose, which the anneal may turn into a gain."""
+        share, temperature = max(chooser.choice(KICK_SHARES), 1.5 / self.communities), chooser.choice(KICK_TEMPERATURES)
+        if chooser.random() < SPLIT_KICK_CHANCE:
+            labels = self._merge(self._merge(self._anneal(self._split(self.best.labels, share), temperature, 0.5)))
+        else:
+            labels = self._split(self._merge(self._anneal(self._merge(self.best.labels, 2 * share), temperature, 0.5)))
+        return self._offer(self._anneal(labels, 0.8, 0.1))
+
+    def finish(self) -> Candidates:
+        """Polish, and fall back on one community where that is better."""
+        self._offer(self._anneal(self._merge(self.best.labels), 0.0, 0.0), grow=False)
+        for labels in self.best.labels, jax.device_put(np.zeros(self.best.labels.shape, np.int32), self.backend.device):
+            self.best = _judge((labels, self.best), self.backend.arcs, FINAL_REFIT_STEPS, capacity=self.capacity)
+        return jax.device_get(self.best)
+
+    def _offer(self, labels: Array, *, grow: bool = True) -> float:
+        self.backend.check_running()
+        self.best = _judge((labels, self.best), self.backend.arcs, REFIT_STEPS, capacity=self.capacity)
+        before, (self.scores, communities) = self.scores, jax.device_get(self.best[2:])
+        self.communities = int(communities.max())
+        capacity = self.backend.capacity_for(self.communities)
+        if grow and self.capacity is not None and (capacity is None or capacity > self.capacity):
+            self._grow(capacity)
+        return float(np.max((self.scores - before) / np.abs(self.scores)))
+
+    def _grow(self, capacity: int | None) -> None:
+        if self.communities > MOST_WITHOUT_STRUCTURE and self.scores.max() < self.log_posterior_apart():
+            return
+        arcs, device = self.backend.arcs, self.backend.device
+        if self.backend.parallel and capacity is not None:
+            if capacity > WIDEST_PARALLEL_TABLE or memory.chains_that_fit(arcs, device, capacity) < len(self.scores):
+                raise TooManyCommunitiesError
+        self.capacity = capacity
+
+    def _own(self, labels: Array) -> tuple:
+        return self.streams.next(), labels, self.best.hyperparameters
+
+    def _anneal(self, labels: Array, hottest: float, coolest: float) -> Array:
+        temperatures = np.append(np.linspace(hottest, coolest, SWEEPS), 0)
+        return _anneal(self._own(labels), self.backend.arcs, self.schedule, temperatures, capacity=self.capacity)
+
+    def _merge(self, labels: Array, forced: float = 0.0) -> Array:
+        return _regroup(self._own(labels), self.backend.arcs, np.float32(forced), move=merge, capacity=self.capacity)
+
+    def _split(self, labels: Array, forced: float = 0.0) -> Array:
+        return _regroup(self._own(labels), self.backend.arcs, np.float32(forced), move=split, capacity=self.capacity)
+
+
+def _unscored(labels: Any, start: Hyperparameters) -> Candidates:
+    chains = len(labels)
+    return Candidates(labels, start, np.full(chains, -np.inf), np.zeros(chains, np.int32))  # type: ignore[arg-type]
+
+
+@across_chains
+def _anneal(own: tuple, arcs: Arcs, schedule: Schedule, temperatures: Array, *, capacity: int | None) -> Array:
+    key_data, labels, hyperparameters = own
+
+    def sweep(labels: Array, step: tuple[Array, Array]) -> tuple[Array, None]:
+        narrow = hyperparameters.astype(jnp.float32)
+        return search_sweep(step[0], labels, arcs, schedule, narrow, step[1], capacity=capacity)[0], None
+
+    return lax.scan(sweep, labels, (jax.random.split(as_key(key_data), len(temperatures)), temperatures))[0]
+
+
+@across_chains
+def _regroup(own: tuple, arcs: Arcs, forced: Array, *, move: Callable[..., Array], capacity: int | None) -> Array:
+    key_data, labels, hyperparameters = own
+    return move(as_key(key_data), labels, arcs, hyperparameters.astype(jnp.float32), forced, capacity=capacity)
+
+
+@across_chains
+def _judge(own: tuple[Array, Candidates], arcs: Arcs, steps: Array, *, capacity: int | None) -> Candidates:
+    """The better of these labels and the best so far."""
+    labels, best = own
+    hyperparameters, score = maximise(tally(arcs, labels, capacity), best.hyperparameters, steps)
+    offered = Candidates(labels, hyperparameters, score, labels.max() + 1)
+    return jax.tree.map(lambda new, old: jnp.where(score > best.log_posterior, new, old), offered, best)

@@ -1,0 +1,164 @@
+"""The nonzero counts as a short list for each column: the sequential sweep's store for any number of communities.
+
+A vertex's *neighbours* are the communities with an arc in one of its columns; the rest are *strangers*.
+A draw is a race of exponential clocks, one for each community. The neighbours' are drawn one by one, and the
+strangers' by thinning one faster clock. So the draw is exact, and its cost does not grow with K.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Float, Int
+
+from pypyip_jax.kernels import noise
+from pypyip_jax.kernels.visit import Choice, Visit
+from pypyip_jax.model.arcs import Arcs
+from pypyip_jax.model.conditional import log_evidence
+from pypyip_jax.model.counts import packed_cells
+from pypyip_jax.model.loops import get, put, snapshot
+from pypyip_jax.model.special import log_rising
+
+TILE = 16  # communities scored at a time
+FIRST_TICK_TAG = 2**30  # tags from here on feed the strangers' clock
+
+
+class CellLists(NamedTuple):
+    """A column has room for as many cells as it has arcs, which is the most that it can need."""
+
+    cells: Int[Array, "arcs 2"]  # slot and count
+    spans: Int[Array, "columns 2"]  # where each column's list starts and ends
+    unit_boosts: Float[Array, "vertices+1"]  # `_boost` of an arc of weight 1, by count
+    slots_per_tick: Float[Array, ""]
+    boosts: Float[Array, "slots"]  # zero between visits
+    neighbours: Int[Array, "slots"]
+
+    @classmethod
+    def build(cls, arcs: Arcs, labels: Array, slots: int, beta: Array, slots_per_tick: float) -> "CellLists":
+        """List the cells of a partition with compact labels."""
+        numbers = jnp.where(arcs.weights > 0, packed_cells(arcs, labels, len(labels)), len(arcs.heads))
+        cell_slots = jnp.zeros_like(numbers).at[numbers].set(labels[arcs.heads], mode="drop")
+        starts = arcs.column_starts[:-1]
+        return cls(
+            cells=jnp.stack([cell_slots, jax.ops.segment_sum(arcs.weights, numbers, len(numbers))], axis=1),
+            spans=jnp.stack([starts, starts.at[arcs.columns].max((numbers + 1) * (arcs.weights > 0))], axis=1),
+            unit_boosts=_boost(jnp.arange(len(labels) + 1), jnp.int32(1), beta, repeats=False),
+            slots_per_tick=jnp.asarray(slots_per_tick, beta.dtype),
+            boosts=jnp.zeros(slots, beta.dtype),
+            neighbours=jnp.zeros(slots, jnp.int32),
+        )
+
+    def draw(self, visit: Visit) -> tuple["CellLists", Int[Array, ""]]:
+        """Race the neighbours, then the strangers, and return the winner."""
+        boosts, neighbours, listed = self._find_neighbours(visit)
+        best = _race(visit, boosts, listed + 1, lambda places: _with_opening(visit, neighbours, places), visit.no_choice())
+
+        # No stranger weighs more for each member than a community with no arcs would at θ = 0.
+        log_member_weight = -log_rising(visit.arcs.column_count * visit.hyperparameters.beta, visit.degree)
+        log_rate = log_member_weight + jnp.log(2.0**32 / _bits_per_vertex(visit).astype(boosts.dtype))
+        ticks = jnp.exp(log_rate - best.score)
+        # This choice looks only at the neighbours' clocks, so it leaves the strangers' fair.
+        score_all = ticks * self.slots_per_tick > visit.in_use
+        best = _race(visit, boosts, jnp.where(score_all, visit.in_use, 0), lambda places: places, best)
+        new = _thin(visit, boosts, log_member_weight, log_rate, jnp.where(score_all, 0, ticks), best).slot
+
+        def clear(place: Array, boosts: Array) -> Array:
+            return put(boosts, get(neighbours, place), jnp.zeros((), boosts.dtype))
+
+        # The bound is `listed`, but depending on the winner orders these writes after the reads above.
+        boosts = lax.fori_loop(jnp.int32(0), jnp.where(new < 0, 0, listed), clear, boosts)
+        return self._replace(boosts=boosts, neighbours=neighbours), new
+
+    def shift(self, column: Array, slot: Array, amount: Array) -> "CellLists":
+        """Add to one count. The last cell of a list fills the place of one that empties."""
+
+        def plan(cells: Array, spans: Array) -> tuple[Array, Array, Array]:
+            start, end = get(spans, column)
+            cell = lax.while_loop(lambda cell: (cell < end) & (get(cells, cell)[0] != slot), lambda cell: cell + 1, start)
+            count = jnp.where(cell < end, get(cells, cell)[1], 0) + amount
+            content = jnp.where(count == 0, get(cells, end - 1), jnp.stack([slot, count]))
+            return cell, content, jnp.stack([start, end + (cell == end) - (count == 0)])
+
+        cell, content, span = snapshot(plan, self.cells, self.spans)
+        return self._replace(cells=put(self.cells, cell, content), spans=put(self.spans, column, span))
+
+    def _find_neighbours(self, visit: Visit) -> tuple[Array, Array, Array]:
+        """Every slot's boost, and a list of the slots that have one, with its length."""
+        by_head, beta = visit.arcs.by_head, visit.hyperparameters.beta
+
+        def add_column(arc: Array, found: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+            weight, (start, end) = get(by_head.weights, arc), get(self.spans, get(by_head.columns, arc))
+
+            def add_cell(cell: Array, found: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+                boosts, neighbours, listed = found
+                slot, count = get(self.cells, cell)
+                count -= jnp.where(slot == visit.old, weight, 0)
+                repeats = visit.arcs.weight_bits > 1
+                boost = _boost(count, weight, beta, repeats=True) if repeats else get(self.unit_boosts, count)
+                before = snapshot(get, boosts, slot)
+                is_first = (before == 0) & (boost > 0)
+                return put(boosts, slot, before + boost), put(neighbours, listed, slot), listed + is_first
+
+            return lax.fori_loop(start, end, add_cell, found)
+
+        return lax.fori_loop(visit.first_arc, visit.end_arc, add_column, (self.boosts, self.neighbours, jnp.int32(0)))
+
+
+def _boost(count: Array, weight: Array, beta: Array, *, repeats: bool) -> Array:
+    """What an arc adds to the log evidence of a community with this count, over one with none."""
+    with_count, without = (log_evidence([seen], [weight], beta, repeats=repeats) for seen in (count, 0 * count))
+    return jnp.where(count > 0, jnp.maximum(with_count - without, 0), 0)
+
+
+def _with_opening(visit: Visit, neighbours: Array, places: Array) -> Array:
+    return jnp.where(places == 0, visit.opening, _gather(neighbours, jnp.maximum(places - 1, 0)))
+
+
+def _race(visit: Visit, boosts: Array, length: Array, slots_at: Callable[[Array], Array], best: Choice) -> Choice:
+    def look_up(tile: Array) -> tuple[Array, Array, Array]:
+        slots = slots_at(jnp.minimum(tile * TILE + jnp.arange(TILE, dtype=jnp.int32), length - 1))
+        return slots, _gather(visit.ledger, slots), _gather(boosts, slots)
+
+    def race_tile(tile: Array, best: Choice) -> Choice:
+        return visit.race(*snapshot(look_up, tile), length - tile * TILE, best)
+
+    return lax.fori_loop(jnp.int32(0), lax.div(length + TILE - 1, jnp.int32(TILE)), race_tile, best)
+
+
+def _thin(visit: Visit, boosts: Array, log_member_weight: Array, log_rate: Array, deadline: Array, best: Choice) -> Choice:
+    """Run the fast clock until `deadline`. Each tick picks a vertex, and may ring its community's clock."""
+    vertices = visit.arcs.vertex_count.astype(jnp.uint32)
+
+    def bits_of(tick: Array) -> Array:
+        return noise.random_bits(visit.seed, FIRST_TICK_TAG + 4 * tick + jnp.arange(4, dtype=jnp.int32))
+
+    def look_up(member: Array) -> tuple[Array, Array, Array]:
+        slot = get(visit.labels, member)
+        return slot, get(visit.ledger, slot, axis=1), get(boosts, slot)
+
+    def try_stranger(carry: tuple[Array, Array, Choice]) -> tuple[Array, Array, Choice]:
+        tick, time, best = carry
+        _, member_bits, ring_bits, wait_bits = bits_of(tick)
+        member = lax.div(member_bits, _bits_per_vertex(visit))
+        slot, ledger, boost = snapshot(look_up, member.astype(jnp.int32))
+        log_weight = visit.log_weights(slot, ledger, boost)
+        log_chance = log_weight - log_member_weight - jnp.log(ledger[0].astype(boost.dtype))
+        rings = (member < vertices) & (boost == 0) & (slot != visit.opening)
+        rings &= noise.exponential(ring_bits, boost.dtype) > -log_chance
+        gumbel = log_rate - jnp.log(time) - log_weight
+        best = best.or_better(Choice(jnp.where(rings, log_weight + visit.temperature * gumbel, -jnp.inf), slot))
+        return tick + 1, jnp.where(rings, jnp.inf, time + noise.exponential(wait_bits, boost.dtype)), best
+
+    first = jnp.int32(0), noise.exponential(bits_of(jnp.int32(0))[0], boosts.dtype), best
+    return lax.while_loop(lambda carry: carry[1] < deadline, try_stranger, first)[2]
+
+
+def _bits_per_vertex(visit: Visit) -> Array:
+    """How many values of 32 bits pick each vertex. The few left over pick nobody."""
+    return lax.div(jnp.uint32(2**32 - 1), visit.arcs.vertex_count.astype(jnp.uint32))
+
+
+def _gather(values: Array, indices: Array) -> Array:
+    return values.at[..., indices].get(mode="promise_in_bounds", wrap_negative_indices=False)

@@ -1,0 +1,42 @@
+"""The counts as a dense table: the sequential sweep's fastest store while communities are few."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Int
+
+from pypyip_jax.kernels.visit import Visit
+from pypyip_jax.model.conditional import FACTORS_PER_LOG, log_evidence
+from pypyip_jax.model.loops import get
+
+
+class CountTable(NamedTuple):
+    """N_js, by column."""
+
+    counts: Int[Array, "columns capacity"]
+
+    def draw(self, visit: Visit) -> tuple["CountTable", Int[Array, ""]]:
+        """Score every slot, and return the winner."""
+        by_head, beta = visit.arcs.by_head, visit.hyperparameters.beta
+        slots = jnp.arange(self.counts.shape[1], dtype=jnp.int32)
+
+        def add_evidence(group: Array, evidence: Array) -> Array:
+            indices = [visit.first_arc + group * FACTORS_PER_LOG + offset for offset in range(FACTORS_PER_LOG)]
+            weights = [jnp.where(arc < visit.end_arc, get(by_head.weights, arc), 0) for arc in indices]
+            seen = [
+                get(self.counts, get(by_head.columns, arc)) - (slots == visit.old) * weight
+                for arc, weight in zip(indices, weights, strict=True)
+            ]
+            return evidence + log_evidence(seen, weights, beta, repeats=visit.arcs.weight_bits > 1)
+
+        groups = lax.div(visit.end_arc - visit.first_arc + FACTORS_PER_LOG - 1, jnp.int32(FACTORS_PER_LOG))
+        evidence = lax.fori_loop(jnp.int32(0), groups, add_evidence, jnp.zeros(len(slots), beta.dtype))
+        return self, visit.race(slots, visit.ledger, evidence, visit.in_use, visit.no_choice()).slot
+
+    def shift(self, column: Array, slot: Array, amount: Array) -> "CountTable":
+        """Add to one count."""
+        count = lax.dynamic_slice(self.counts, (column, slot), (1, 1), allow_negative_indices=False)
+        return CountTable(
+            lax.dynamic_update_slice(self.counts, count + amount, (column, slot), allow_negative_indices=False)
+        )

@@ -1,0 +1,65 @@
+"""Greedy merges of similar communities, all at once. For the search alone."""
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jax.typing import ArrayLike
+from jaxtyping import Array, Int, PRNGKeyArray
+
+from pypyip_jax.kernels import noise
+from pypyip_jax.kernels.halves import Wholes
+from pypyip_jax.model.arcs import Arcs
+from pypyip_jax.model.counts import compact, sizes_and_totals
+from pypyip_jax.model.density import Hyperparameters
+
+MATCHING_ROUNDS = 4
+VOTES_PER_SLOT = 128
+ONE_RANDOM_VOTE_IN = 32  # communities that share no column can still gain by merging
+
+
+def merge(
+    key: PRNGKeyArray,
+    labels: Int[Array, "vertices"],
+    arcs: Arcs,
+    hyperparameters: Hyperparameters,
+    forced: ArrayLike,
+    *,
+    capacity: int | None,
+) -> Int[Array, "vertices"]:
+    """Pair the communities up, and merge the pairs that gain, and a share `forced` of the others."""
+    capacity = capacity or len(labels)
+    seeds = jax.random.bits(key, (3, 2), jnp.uint32)
+    target = _pair_up(seeds[:2], labels, arcs, capacity)[labels]
+    gain_apart = Wholes.of(arcs, target, capacity).gain(arcs, target != labels, hyperparameters)
+    merging = (gain_apart < 0) | noise.coin(seeds[2], jnp.arange(capacity), forced)
+    return compact(arcs, jnp.where(merging[target], target, labels), capacity)
+
+
+def _pair_up(seeds: Array, labels: Array, arcs: Arcs, capacity: int) -> Int[Array, "capacity"]:
+    """The lower slot of each community's pair. Two arcs drawn from one column are a vote to pair their heads'."""
+    votes = min(max(len(arcs.heads) // 4, 1024), VOTES_PER_SLOT * capacity)
+    arc_bits, other_bits = (noise.random_bits(seeds, jnp.arange(votes)) >> 1).astype(jnp.int32)
+    arc = arc_bits % arcs.column_starts[-1]
+    start, end = arcs.column_starts[arcs.columns[arc]], arcs.column_starts[arcs.columns[arc] + 1]
+    at_random = jnp.arange(votes) % ONE_RANDOM_VOTE_IN == 0
+    other = jnp.where(at_random, other_bits % arcs.column_starts[-1], start + other_bits % (end - start))
+    ends = labels[arcs.heads[jnp.stack([arc, other])]].astype(jnp.int64)
+    ballots = jnp.sort(ends.min(axis=0) * capacity + ends.max(axis=0))
+    pairs = jnp.stack(jnp.divmod(ballots, capacity))
+    run = jnp.cumsum(ballots != jnp.roll(ballots, 1), dtype=jnp.int32)
+    support = jax.ops.segment_sum(jnp.ones_like(run), run, votes + 1)[run]
+
+    # The noise lets later calls try other partners. A positive float's bits sort as it does, and the run breaks ties.
+    totals = sizes_and_totals(arcs, labels, capacity)[1].astype(jnp.float32)
+    luck = noise.exponential(noise.random_bits(seeds[0, ::-1], run), jnp.float32)
+    similarity = support.astype(jnp.float32) * lax.rsqrt(totals[pairs].prod(axis=0)) * (0.5 + luck)
+    rank = similarity.view(jnp.int32).astype(jnp.int64) << 32 | run
+
+    def match(_: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        target, free = carry
+        offer = jnp.where(free[pairs].all(axis=0) & (pairs[0] != pairs[1]), rank, -1)
+        best_offer = jnp.zeros(capacity, rank.dtype).at[pairs].max(offer)
+        taken = jnp.where((best_offer[pairs] == offer).all(axis=0), pairs, capacity).astype(jnp.int32)
+        return target.at[taken[1]].set(taken[0], mode="drop"), free.at[taken].set(False, mode="drop")
+
+    return lax.fori_loop(0, MATCHING_ROUNDS, match, (jnp.arange(capacity, dtype=jnp.int32), jnp.ones(capacity, bool)))[0]

@@ -1,0 +1,67 @@
+"""Greedy splits of all communities at once. For the search alone."""
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jax.typing import ArrayLike
+from jaxtyping import Array, Bool, Int, PRNGKeyArray
+
+from pypyip_jax.kernels import noise
+from pypyip_jax.kernels.halves import Wholes, repeatable_sum
+from pypyip_jax.model.arcs import Arcs
+from pypyip_jax.model.conditional import log_conditional, log_evidence
+from pypyip_jax.model.density import Hyperparameters
+
+PASSES = 6
+ACTIVE_SHARE = 0.85  # some sit each pass out, or two vertices that follow each other would swap for ever
+
+
+def split(
+    key: PRNGKeyArray,
+    labels: Int[Array, "vertices"],
+    arcs: Arcs,
+    hyperparameters: Hyperparameters,
+    forced: ArrayLike,
+    *,
+    capacity: int | None,
+) -> Int[Array, "vertices"]:
+    """Split the communities that gain, and a share `forced` of the others, while slots last. Labels are compact."""
+    capacity, beta = capacity or len(labels), hyperparameters.beta
+    wholes = Wholes.of(arcs, labels, capacity)
+    seeds = jax.random.bits(key, (PASSES + 2, 2), jnp.uint32)
+
+    def reassign(second: Array, seed: Array) -> tuple[Array, None]:
+        counts, sizes, totals = wholes.cut(arcs, second)
+        own = jnp.stack([~second, second])
+        seen = counts - own[:, arcs.heads] * arcs.weights
+        by_arc = log_evidence([seen], [arcs.weights], beta, repeats=arcs.weight_bits > 1)
+        preference = repeatable_sum(by_arc[1] - by_arc[0], arcs.heads, len(labels)).astype(beta.dtype)
+        scores = log_conditional(
+            jnp.stack([jnp.zeros_like(preference), preference]),
+            totals=totals[:, labels] - own * arcs.degrees,
+            sizes=jnp.maximum(sizes[:, labels] - own, 1),
+            opening=jnp.bool_(False),
+            communities=jnp.int32(0),
+            degree=arcs.degrees,
+            column_count=arcs.column_count,
+            hyperparameters=hyperparameters,
+        )
+        return jnp.where(noise.coin(seed, jnp.arange(len(labels)), ACTIVE_SHARE), scores[1] > scores[0], second), None
+
+    second, _ = lax.scan(reassign, _first_cut(seeds[0], wholes, arcs), seeds[2:])
+    gain = wholes.gain(arcs, second, hyperparameters)
+    splitting = (gain > 0) | (jnp.isfinite(gain) & noise.coin(seeds[1], jnp.arange(capacity), forced))
+    new_slot = labels.max() + jnp.cumsum(splitting, dtype=jnp.int32)
+    return jnp.where(second & arcs.present & (splitting & (new_slot < capacity))[labels], new_slot[labels], labels)
+
+
+def _first_cut(seed: Array, wholes: Wholes, arcs: Arcs) -> Bool[Array, "vertices"]:
+    """Cut a third of the communities at random, and the others round one member, by the columns shared with it."""
+    labels, capacity = wholes.labels, len(wholes.sizes)
+    lots = (noise.random_bits(seed, jnp.arange(len(labels))) >> 1).astype(jnp.int32) * arcs.present
+    best_lot = jax.ops.segment_max(lots, labels, capacity)[labels]
+    shared = wholes.cut(arcs, lots == best_lot).counts[1] > 0
+    overlap = jax.ops.segment_sum(arcs.weights * shared, arcs.heads, len(labels))
+    # In a dense community everyone shares something, so take those who share more than is usual.
+    usual = jax.ops.segment_sum(overlap, labels, capacity) / wholes.totals
+    return jnp.where(best_lot % 3 == 0, lots % 2 == 0, overlap > usual[labels] * arcs.degrees)

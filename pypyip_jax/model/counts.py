@@ -1,0 +1,123 @@
+"""What a partition's labels imply: sizes n_j, totals T_j, and the cells (j, s) whose counts N_js are not zero.
+
+Each community lives in one of `capacity` slots, so every label is below `capacity`.
+A capacity of None stands for the number of vertices.
+"""
+
+import math
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Int
+
+from pypyip_jax.model.arcs import Arcs
+from pypyip_jax.model.loops import as_one_kernel, get, put, snapshot
+
+# A GPU adds to one address at a time, so a long histogram is spread over copies.
+VALUES_PER_BIN_AND_COPY = 32
+
+
+class Histogram(NamedTuple):
+    """Whole numbers above zero, and how often each occurs."""
+
+    values: Int[Array, "bins"]
+    frequencies: Int[Array, "bins"]
+
+
+class Tally(NamedTuple):
+    """All that the density of α, θ and β needs: about √arcs numbers."""
+
+    counts: Histogram
+    totals: Histogram
+    sizes: Histogram
+    column_count: Int[Array, ""]
+
+
+def sizes_and_totals(
+    arcs: Arcs, labels: Int[Array, "vertices"], capacity: int
+) -> tuple[Int[Array, "capacity"], Int[Array, "capacity"]]:
+    """The vertices and the arcs in each slot."""
+    sizes = jax.ops.segment_sum(arcs.present.astype(jnp.int32), labels, capacity)
+    return sizes, jax.ops.segment_sum(arcs.degrees, labels, capacity)
+
+
+def count_table(arcs: Arcs, labels: Int[Array, "vertices"], capacity: int) -> Int[Array, "columns capacity"]:
+    """N_js, with the zeros."""
+    table = jnp.zeros((len(arcs.column_starts) - 1, capacity), jnp.int32)
+    return table.at[arcs.columns, labels[arcs.heads]].add(arcs.weights)
+
+
+def compact(arcs: Arcs, labels: Int[Array, "vertices"], capacity: int | None) -> Int[Array, "vertices"]:
+    """Move the communities to the first slots, in the same order."""
+    capacity = capacity or len(labels)
+    occupied = jnp.zeros(capacity, jnp.int32).at[jnp.where(arcs.present, labels, capacity)].set(1, mode="drop")
+    return jnp.where(arcs.present, jnp.cumsum(occupied, dtype=jnp.int32)[labels] - 1, 0)
+
+
+def tally(arcs: Arcs, labels: Int[Array, "vertices"], capacity: int | None = None) -> Tally:
+    """Summarise a partition.
+
+    >>> sizes = tally(Arcs.from_matrix([[0, 1], [1, 0]]), jnp.array([0, 0])).sizes
+    >>> sizes.values[sizes.frequencies > 0].tolist()
+    [2]
+    """
+    capacity = capacity or len(labels)
+    sizes, totals = sizes_and_totals(arcs, labels, capacity)
+    counts = jax.ops.segment_sum(arcs.weights, cells(arcs, labels, capacity), len(arcs.weights))
+    return Tally(
+        histogram(counts, arcs.total_bound),
+        histogram(totals, arcs.total_bound),
+        histogram(sizes, len(labels)),
+        arcs.column_count,
+    )
+
+
+def histogram(values: Int[Array, "values"], total_bound: int) -> Histogram:
+    """Bin the values below √total_bound, and list the others, of which there can be no more than that."""
+    bins = math.isqrt(total_bound) + 1
+    if len(values) <= 2 * bins:
+        return Histogram(values, jnp.minimum(values, 1))
+    copies = len(values) // (VALUES_PER_BIN_AND_COPY * bins) + 1
+    copy = jnp.arange(len(values), dtype=jnp.int32) % copies
+    binned = jnp.zeros((copies, bins), jnp.int32).at[copy, jnp.where(values > 0, values, bins)].add(1, mode="drop")
+    place = jnp.where(values >= bins, jnp.cumsum(values >= bins, dtype=jnp.int32) - 1, bins)
+    listed = jnp.zeros(bins, jnp.int32).at[place].set(values, mode="drop")
+    return Histogram(
+        jnp.append(jnp.arange(bins, dtype=jnp.int32), listed),
+        jnp.append(binned.sum(axis=0, dtype=jnp.int32), jnp.minimum(listed, 1)),
+    )
+
+
+def cells(arcs: Arcs, labels: Int[Array, "vertices"], capacity: int) -> Int[Array, "arcs"]:
+    """Number the cells, below the number of arcs, and give each arc's. A CPU needs no table for that."""
+    return lax.platform_dependent(
+        labels, cpu=lambda labels: packed_cells(arcs, labels, capacity), default=lambda labels: tabled_cells(arcs, labels, capacity)
+    )
+
+
+def tabled_cells(arcs: Arcs, labels: Int[Array, "vertices"], capacity: int) -> Int[Array, "arcs"]:
+    """A cell takes the number of its last arc."""
+    index = arcs.columns, labels[arcs.heads]
+    table = jnp.zeros((len(arcs.column_starts) - 1, capacity), jnp.int32)
+    return table.at[index].max(jnp.arange(len(arcs.heads), dtype=jnp.int32))[index]
+
+
+def packed_cells(arcs: Arcs, labels: Int[Array, "vertices"], capacity: int) -> Int[Array, "arcs"]:
+    """The cells of a column take consecutive numbers from that of its first arc."""
+    numbers = jnp.zeros_like(arcs.heads)
+    return _number_cells((numbers, jnp.full(capacity, -1, jnp.int32)), labels[arcs.heads], arcs.columns, arcs.column_starts)
+
+
+@as_one_kernel
+def _number_cells(state: tuple[Array, Array], arc_labels: Array, columns: Array, column_starts: Array) -> Array:
+    def number(arc: Array, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        numbers, latest, unused = carry
+        label, first = get(arc_labels, arc), get(column_starts, get(columns, arc))
+        unused = jnp.maximum(unused, first)
+        previous = snapshot(get, latest, label)
+        cell = jnp.where(previous >= first, previous, unused)
+        return put(numbers, arc, cell), put(latest, label, cell), unused + (cell == unused)
+
+    return lax.fori_loop(jnp.int32(0), column_starts[-1], number, (*state, jnp.int32(0)))[0]
