@@ -1,0 +1,1 @@
+"""What users see: progress, summaries and result files."""

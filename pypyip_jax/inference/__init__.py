@@ -1,0 +1,1 @@
+"""The search, the chains, devices and memory: the only place that compiles and schedules."""

@@ -109,7 +109,7 @@ def chromatic_blocks(arcs: Arcs, blocks: int = 8) -> Blocks:
     )
 
     def select(chosen: np.ndarray) -> tuple[ArcList, Strips]:
-        lengths = np.diff(np.append(0, np.cumsum(chosen))[starts])
+        lengths = np.diff(np.pad(np.cumsum(chosen), (1, 0))[starts])
         return ArcList(_never_empty(columns[chosen]), _never_empty(weights[chosen])), _cut(lengths, members)
 
     shared = earlier > 0
@@ -160,8 +160,8 @@ def _pack(
 def _cut(lengths: np.ndarray, members: np.ndarray) -> Strips:
     """The strips of a list that holds this many arcs for each vertex."""
     width = 8 if lengths.mean() >= 12 else 4
-    first = np.append(np.cumsum(lengths) - lengths, 0)[members]
-    strip_first, strip_length, position, count = _split_runs(first, np.append(lengths, 0)[members], width)
+    first = np.pad(np.cumsum(lengths) - lengths, (0, 1))[members]
+    strip_first, strip_length, position, count = _split_runs(first, np.pad(lengths, (0, 1))[members], width)
     levels = []
     while True:
         first = np.cumsum(count, axis=1) - count

@@ -1,0 +1,12 @@
+"""The mathematics, as pure JAX functions."""
+
+from pypyip_jax.model.arcs import Arcs
+from pypyip_jax.model.conditional import log_conditional, log_evidence
+from pypyip_jax.model.counts import Tally, tally
+from pypyip_jax.model.density import Hyperparameters, log_joint, log_likelihood, log_posterior, log_prior
+from pypyip_jax.model.simulate import simulate_hyperparameters, simulate_labels, simulate_tails
+
+__all__ = [
+    "Arcs", "Hyperparameters", "Tally", "log_conditional", "log_evidence", "log_joint", "log_likelihood",
+    "log_posterior", "log_prior", "simulate_hyperparameters", "simulate_labels", "simulate_tails", "tally",
+]

@@ -1,0 +1,1 @@
+"""Names and links: readers, and the matrix that the model sees."""

@@ -1,0 +1,77 @@
+"""Direction, layers and weights, all as columns of one sparse matrix."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from pypyip_jax.errors import InputError
+from pypyip_jax.network.network import Network
+
+Direction = Literal["both", "out", "in"]
+WeightAs = Literal["classes", "counts"]
+
+MOST_ARCS = 2**31 - 1
+
+
+class Evidence(NamedTuple):
+    """The matrix that the model sees. Column `layer * len(tails) + i` is the vertex `tails[i]` in that layer."""
+
+    matrix: sparse.csr_array
+    heads: np.ndarray  # the vertex of each row: those with evidence
+    tails: np.ndarray  # those with a link
+    flow_layers: int  # the first layers, which are those of one direction
+
+
+def build_evidence(network: Network, direction: Direction = "both", weight_as: WeightAs = "classes") -> Evidence:
+    """One layer of columns for each direction, each layer of the network, and each class of weight."""
+    if direction not in ("both", "out", "in"):
+        raise InputError(f"`direction` is 'both', 'out' or 'in', not {direction!r}.")
+    if weight_as not in ("classes", "counts"):
+        raise InputError(f"`weight_as` is 'classes' or 'counts', not {weight_as!r}.")
+    if weight_as == "counts" and not network.weighted:
+        raise InputError("`weight_as='counts'` needs weights. Name them with `weight`.")
+    if direction != "both" and not network.directed:
+        raise InputError(f"`direction={direction!r}` needs a directed network. Give `directed=True`, or leave `direction` out.")
+    tails = np.flatnonzero(network.linked)
+    layers = [links if network.linked.all() else links[tails][:, tails] for links in network.layers.values()]
+    if weight_as == "counts":
+        _check_counts(layers)
+    elif network.weighted:
+        layers = [part for links in layers for part in _classes(links)]
+    if sum(links.data.sum(dtype=float) for links in layers) * (2 if direction == "both" else 1) > MOST_ARCS:
+        raise InputError(f"The network has more than {MOST_ARCS:,} arcs, counting both directions and every repeat.")
+    layers = [links.astype(np.int32) for links in layers]
+
+    if not network.directed:
+        blocks = [links.maximum(links.T) for links in layers]
+    else:
+        blocks = layers * (direction != "in") + [links.T.tocsr() for links in layers if direction != "out"]
+    matrix = blocks[0] if len(blocks) == 1 else sparse.hstack(blocks, format="csr")
+    has_arcs = np.diff(matrix.indptr) > 0
+    return Evidence(matrix if has_arcs.all() else matrix[has_arcs], tails[has_arcs], tails, len(layers))
+
+
+def _classes(links: sparse.csr_array) -> list[sparse.csr_array]:
+    """Weak and strong links, split at the median of the positive weights, and negative ones. Each link counts once."""
+    weights = links.data
+    positive = weights[weights > 0]
+    median = np.quantile(positive, 0.5, method="lower") if len(positive) else 0
+    # Links that tie with the median go wherever they leave the classes more even.
+    ties_are_strong = (positive < median).sum() > (positive > median).sum()
+    strong = (weights > median) | (ties_are_strong & (weights == median))
+    parts = []
+    for chosen in (weights > 0) & ~strong, strong, weights < 0:
+        if chosen.any():
+            parts.append(sparse.csr_array((chosen, links.indices, links.indptr), links.shape, copy=True))
+            parts[-1].eliminate_zeros()
+    return parts
+
+
+def _check_counts(layers: list[sparse.csr_array]) -> None:
+    for links in layers:
+        if (bad := (links.data < 0) | (links.data % 1 != 0)).any():
+            raise InputError(
+                f"`weight_as='counts'` needs whole numbers above zero, but a link has the weight {links.data[bad][0]:g}. "
+                "Leave `weight_as` out to sort the weights into classes."
+            )

@@ -1,0 +1,37 @@
+"""Number the vertices so that the order of the rows does not matter."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+def as_index(names: Iterable[Any]) -> pd.Index:
+    """Names as they are: a tuple stays one name, and 1 does not become 1.0 beside 2.5."""
+    index = pd.Index(list(names), dtype=object, tupleize_cols=False, name="vertex")
+    return index.infer_objects() if index.inferred_type in ("integer", "string") else index
+
+
+def number(ends: np.ndarray) -> tuple[np.ndarray, pd.Index]:
+    """Each end's vertex number, and the sorted names. Text sorts by length first, which puts 2 before 10."""
+    if ends.dtype.kind in "iu" and len(ends) and ends.min() >= 0 and ends.max() < 2 * len(ends):
+        used = np.zeros(int(ends.max()) + 1, bool)
+        used[ends] = True
+        return (np.cumsum(used, dtype=np.int32) - 1)[ends], pd.Index(np.flatnonzero(used), name="vertex")
+    codes, names = pd.factorize(ends)
+    if names.dtype.kind in "iuf":
+        order, index = np.argsort(names), pd.Index(names, name="vertex")
+    else:
+        keys = [(len(text), text, type(name).__name__) for name in names for text in [str(name)]]
+        order, index = np.array(sorted(range(len(keys)), key=keys.__getitem__), int), as_index(names)
+    rank = np.empty(len(order), np.int32)
+    rank[order] = np.arange(len(order))
+    return rank[codes], index[order]
+
+
+def two_sides(first: pd.Index, second: pd.Index, sides: tuple[str, str]) -> pd.Index:
+    """The names of both sides of two-mode data. If any name is on both, each becomes (side, name)."""
+    if first.intersection(second).empty:
+        return as_index([*first, *second])
+    return as_index((side, name) for side, names in zip(sides, (first, second), strict=True) for name in names)

@@ -1,0 +1,138 @@
+"""A network as the user gave it: named vertices and distinct links."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from pypyip_jax.errors import InputError
+
+# np.corrcoef, among others, is symmetric only to rounding.
+SYMMETRY_TOLERANCE = 1e-9
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How to read a network. `read_network` explains each."""
+
+    directed: bool | None = None
+    weight: str | bool | None = None
+    layer: str | None = None
+    source: str | None = None
+    target: str | None = None
+    header: bool | None = None
+    layout: Literal["edges", "matrix"] | None = None
+    two_mode: bool | None = None
+    self_loops: bool = True
+
+
+@dataclass(frozen=True)
+class Rows:
+    """What a reader found: links by vertex number, with repeats and in any order."""
+
+    names: pd.Index
+    sources: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray | None = None
+    layers: np.ndarray | None = None  # their names
+    directed: bool = False  # what the format or object states
+    two_mode: bool = False
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, repr=False)
+class Network:
+    """One vertices × vertices matrix for each layer; an undirected link is stored once, on or above the diagonal."""
+
+    names: pd.Index
+    layers: dict[Any, sparse.csr_array]  # its one key is None when there are no layers
+    directed: bool
+    weighted: bool
+    two_mode: bool
+    notes: tuple[str, ...]
+
+    @cached_property
+    def linked(self) -> np.ndarray:
+        """Which vertices have a link."""
+        linked = np.zeros(len(self.names), bool)
+        for links in self.layers.values():
+            linked |= np.diff(links.indptr) > 0
+            linked[links.indices] = True
+        return linked
+
+    @cached_property
+    def facts(self) -> dict[str, Any]:
+        """How the network was read. `edges` counts distinct links between two different vertices."""
+        first, *others = (links.astype(bool) for links in self.layers.values())
+        pairs = sum(others, first)
+        self_loops = int(pairs.diagonal().sum())
+        return {
+            "vertices": len(self.names),
+            "edges": pairs.nnz - self_loops,
+            "directed": self.directed,
+            "weighted": self.weighted,
+            "two_mode": self.two_mode,
+            "layers": len(self.layers),
+            "self_loops": self_loops,
+            "isolated_vertices": int((~self.linked).sum()),
+            "notes": list(self.notes),
+        }
+
+    def __repr__(self) -> str:
+        facts = self.facts
+        kinds = ["directed" if self.directed else "undirected"] + ["weighted"] * self.weighted + ["two-mode"] * self.two_mode
+        kinds += [f"{facts['layers']:,} layers"] * (facts["layers"] > 1)
+        kinds += [f"{name.replace('_', ' ')}: {facts[name]:,}" for name in ("self_loops", "isolated_vertices") if facts[name]]
+        return "\n".join([f"{facts['vertices']:,} vertices, {facts['edges']:,} edges ({', '.join(kinds)})", *self.notes])
+
+
+def assemble(rows: Rows, options: ReadOptions) -> Network:
+    """Apply the rules that every reader shares: direction, repeats, zero weights and self-loops."""
+    directed = rows.directed if options.directed is None else options.directed
+    keep = slice(None) if options.self_loops else rows.sources != rows.targets
+    sources, targets = rows.sources[keep], rows.targets[keep]
+    weights = None if rows.weights is None else rows.weights[keep]
+    if not directed:
+        sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
+    groups: dict[Any, Any] = {None: slice(None)}
+    if rows.layers is not None:
+        by_layer = pd.Series(rows.layers[keep]).groupby(rows.layers[keep], sort=False).indices
+        groups = {name: by_layer[name] for name in sorted(by_layer, key=str)}
+    layers = {
+        name: links
+        for name, group in groups.items()
+        if (links := _distinct(sources[group], targets[group], None if weights is None else weights[group], len(rows.names))).nnz
+    }
+    if not layers:
+        raise InputError("The network has no links, so there is nothing to fit. Check that this is the right input.")
+    notes = rows.notes
+    if directed and all(map(is_symmetric, layers.values())):
+        layers, directed = {name: sparse.triu(links, format="csr") for name, links in layers.items()}, False
+        notes += ("Every arc is returned, so the network is taken as undirected.",)
+    return Network(rows.names, layers, directed, weights is not None, rows.two_mode, notes)
+
+
+def is_symmetric(matrix: sparse.csr_array) -> bool:
+    """Whether a square matrix equals its transpose, to rounding."""
+    matrix = matrix.astype(float)
+    return not (abs(matrix - matrix.T) > SYMMETRY_TOLERANCE * abs(matrix)).nnz
+
+
+def _distinct(sources: np.ndarray, targets: np.ndarray, weights: np.ndarray | None, vertices: int) -> sparse.csr_array:
+    """Repeats are one link, with their weights summed. A sum of 0 is no link."""
+    keys = sources.astype(np.int64) * vertices + targets
+    if weights is None:
+        keys.sort()
+    else:
+        # Summing in order of size makes the result independent of the order of the rows.
+        order = np.lexsort((weights, keys))
+        keys, weights = keys[order], weights[order]
+    first = np.flatnonzero(np.diff(keys, prepend=-1))
+    values = np.ones(len(first), np.int8) if weights is None or not len(first) else np.add.reduceat(weights, first)
+    keys, values = keys[first][values != 0], values[values != 0]
+    starts = np.searchsorted(keys, np.arange(vertices + 1) * vertices)
+    index_type = np.int32 if max(len(keys), vertices) < 2**31 else np.int64
+    return sparse.csr_array((values, (keys % vertices).astype(index_type), starts.astype(index_type)), (vertices, vertices))
