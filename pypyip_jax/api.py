@@ -132,7 +132,9 @@ class Fit:
     def flows(self) -> pd.DataFrame:
         """The chance that an arc from each community (row) ends in each community (column)."""
         if self._best.max() >= MOST_COMMUNITIES_IN_FLOWS:
-            raise InputError(f"Flows are a full table, so they are limited to {MOST_COMMUNITIES_IN_FLOWS:,} communities.")
+            raise InputError(
+                f"Flows are a full table, so they are limited to {MOST_COMMUNITIES_IN_FLOWS:,} communities."
+            )
         return estimates.flows(self._evidence, self._best, self.hyperparameters["beta"])
 
     @functools.cached_property

@@ -30,7 +30,9 @@ Source = Annotated[str | None, Option(help="The column of sources.", metavar="CO
 Target = Annotated[str | None, Option(help="The column of targets.", metavar="COLUMN")]
 Header = Annotated[bool | None, Option("--header/--no-header", help="Whether the first row holds titles.")]
 Layout = Annotated[str | None, Option(help="Needed only where a table could be either.", metavar="edges|matrix")]
-TwoMode = Annotated[bool | None, Option("--two-mode", help="The two sides are different vertices, even under one name.")]
+TwoMode = Annotated[
+    bool | None, Option("--two-mode", help="The two sides are different vertices, even under one name.")
+]
 SelfLoops = Annotated[bool, Option(help="Keep or drop links from a vertex to itself.")]
 
 
@@ -46,7 +48,9 @@ def fit(
     warmup: Annotated[int | None, Option(help="Sweeps before the first draw; by default half the draws.")] = None,
     model: Annotated[str, Option(help="PYP-IP as published.", metavar="paper")] = "paper",
     start: Annotated[str, Option(help="Where each chain starts.", metavar="search|random")] = "search",
-    hyperparameter_kernel: Annotated[str, Option(help="For alpha, theta and beta.", metavar="slice|nuts|hmc")] = "slice",
+    hyperparameter_kernel: Annotated[
+        str, Option(help="For alpha, theta and beta.", metavar="slice|nuts|hmc")
+    ] = "slice",
     direction: Annotated[str, Option(help="Which arcs of a vertex are its evidence.", metavar="both|out|in")] = "both",
     weight_as: Annotated[str, Option(help="How weights enter the model.", metavar="classes|counts")] = "classes",
     directed: Directed = None,

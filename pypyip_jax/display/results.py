@@ -24,7 +24,9 @@ def check_folder(folder: Path, fingerprint: str, *, overwrite: bool) -> None:
     if overwrite or not any((folder / name).exists() for name in (COMMUNITIES, SUMMARY)):
         return
     if not (folder / SUMMARY).is_file() or fingerprint.encode() not in (folder / SUMMARY).read_bytes():
-        raise InputError(f"{folder} holds other results. Choose another folder, or give `overwrite=True` (--overwrite).")
+        raise InputError(
+            f"{folder} holds other results. Choose another folder, or give `overwrite=True` (--overwrite)."
+        )
 
 
 def write_results(folder: Path, labels: pd.Series, confidence: pd.Series, summary: dict[str, Any]) -> None:

@@ -24,7 +24,9 @@ def verdict(diagnostics: pd.DataFrame, chains: int, draws: int, *, converged: bo
     run = f"{chains} chain{'s' * (chains > 1)} of {draws:,} draw{'s' * (draws > 1)}"
     if diagnostics.isna().any(axis=None):
         return f"Too little to judge convergence: {run}. Run at least 2 chains of a few hundred draws."
-    figures = f"{run}; largest R-hat {diagnostics['r_hat'].max():.2f}, smallest ESS {diagnostics['ess_bulk'].min():,.0f}"
+    figures = (
+        f"{run}; largest R-hat {diagnostics['r_hat'].max():.2f}, smallest ESS {diagnostics['ess_bulk'].min():,.0f}"
+    )
     if converged:
         return f"Converged: {figures}."
     return (

@@ -65,7 +65,9 @@ def sample(
         backend.check_running()
         sweeps, chunk_schedule = min(length, sampling.draws - first), schedule
         while True:
-            end, record = _chunk(state, backend.arcs, chunk_schedule, sweeps, length=length, capacity=capacity, **kernel)
+            end, record = _chunk(
+                state, backend.arcs, chunk_schedule, sweeps, length=length, capacity=capacity, **kernel
+            )
             if capacity is None or not np.any(jax.device_get(end.overflow)):
                 break
             # Fresh noise here would favour chunks with few communities. The same noise gives the very same draws.
@@ -107,7 +109,10 @@ class _Recorder:
         self.draws.labels[:, numbers[kept] // self.sampling.keep_every] = labels[:, kept]
         best = record["lp"].argmax(axis=1)
         better = record["lp"][chains, best] > self.best_lp
-        self.best_lp[better], self.draws.best_labels[better] = record["lp"][chains, best][better], labels[chains, best][better]
+        self.best_lp[better], self.draws.best_labels[better] = (
+            record["lp"][chains, best][better],
+            labels[chains, best][better],
+        )
 
 
 @across_chains

@@ -28,6 +28,11 @@ MOST_CLIMBS = 40
 KICK_SHARES = 0.05, 0.15, 0.3, 0.6
 KICK_TEMPERATURES = 1.0, 1.3, 2.0
 SPLIT_KICK_CHANCE = 0.55
+# Fine and coarse partitions each hold θ and β at values that suit them, so some kicks change those too.
+KICK_THETAS = 0, 0, 0, 0.5, 0.9  # lower bounds
+KICK_BETA_FACTORS = 1, 1, 1, 0.5, 2
+SLOW_ANNEAL = 1.5, 0.4
+SLOW_ANNEAL_CALLS_PER_KICK = 0.6
 PATIENCE = 40  # kicks in a row that gain next to nothing
 # A partition that loses to one community per vertex may be drifting there; it gets no more communities than this.
 MOST_WITHOUT_STRUCTURE = 200
@@ -81,9 +86,11 @@ def search(
     fruitless = 0
     for kick in range(effort.kicks):
         fruitless = 0 if state.kick(chooser) > effort.tolerance / 10 else fruitless + 1
-        report(1 / (effort.kicks - kick))
+        report(0.8 / (effort.kicks - kick))
         if fruitless == PATIENCE:
             break
+    if effort.kicks:
+        state.anneal_slowly(round(SLOW_ANNEAL_CALLS_PER_KICK * effort.kicks))
     report(1)
     return state.finish()
 
@@ -105,10 +112,12 @@ class _Search:
         first = min(FIRST_COMMUNITIES, backend.vertices)
         self.capacity, self.communities = backend.capacity_for(first), first
         shape = backend.arcs.degrees.shape
-        labels = np.stack([generator.integers(first, size=shape, dtype=np.int32) for generator in self.streams.generators])
+        labels = np.stack(
+            [generator.integers(first, size=shape, dtype=np.int32) for generator in self.streams.generators]
+        )
         start = Hyperparameters(*np.outer(FIRST_HYPERPARAMETERS, np.ones(len(chains))))
         self.best = jax.device_put(_unscored(labels, start), backend.device)
-        self.scores = np.full(len(chains), -np.inf)
+        self.hyperparameters, self.scores = start, np.full(len(chains), -np.inf)
         self._offer(self._anneal(self.best.labels, 1.0, 1.0), grow=False)
 
     def climb(self) -> float:
@@ -119,11 +128,22 @@ class _Search:
     def kick(self, chooser: np.random.Generator) -> float:
         """The same, but from merges or splits that lose, which the anneal may turn into a gain."""
         share, temperature = max(chooser.choice(KICK_SHARES), 1.5 / self.communities), chooser.choice(KICK_TEMPERATURES)
+        alpha, theta, beta = self.hyperparameters
+        theta, beta = np.maximum(theta, chooser.choice(KICK_THETAS)), beta * chooser.choice(KICK_BETA_FACTORS)
+        self.hyperparameters = Hyperparameters(alpha, theta, beta)
         if chooser.random() < SPLIT_KICK_CHANCE:
             labels = self._merge(self._merge(self._anneal(self._split(self.best.labels, share), temperature, 0.5)))
         else:
             labels = self._split(self._merge(self._anneal(self._merge(self.best.labels, 2 * share), temperature, 0.5)))
         return self._offer(self._anneal(labels, 0.8, 0.1))
+
+    def anneal_slowly(self, calls: int) -> None:
+        """Many small communities, such as those of a sparse network, settle better over one long anneal."""
+        labels = self.best.labels
+        for temperatures in np.linspace(*SLOW_ANNEAL, calls * (SWEEPS + 1)).reshape(calls, -1):
+            self.backend.check_running()
+            labels = self._sweep(labels, temperatures)
+        self._offer(self._anneal(self._split(self._merge(labels)), 0.4, 0.1))
 
     def finish(self) -> Candidates:
         """Polish, and fall back on one community where that is better."""
@@ -135,7 +155,7 @@ class _Search:
     def _offer(self, labels: Array, *, grow: bool = True) -> float:
         self.backend.check_running()
         self.best = _judge((labels, self.best), self.backend.arcs, REFIT_STEPS, capacity=self.capacity)
-        before, (self.scores, communities) = self.scores, jax.device_get(self.best[2:])
+        before, (self.hyperparameters, self.scores, communities) = self.scores, jax.device_get(self.best[1:])
         self.communities = int(communities.max())
         capacity = self.backend.capacity_for(self.communities)
         if grow and self.capacity is not None and (capacity is None or capacity > self.capacity):
@@ -152,10 +172,12 @@ class _Search:
         self.capacity = capacity
 
     def _own(self, labels: Array) -> tuple:
-        return self.streams.next(), labels, self.best.hyperparameters
+        return self.streams.next(), labels, self.hyperparameters
 
     def _anneal(self, labels: Array, hottest: float, coolest: float) -> Array:
-        temperatures = np.append(np.linspace(hottest, coolest, SWEEPS), 0)
+        return self._sweep(labels, np.append(np.linspace(hottest, coolest, SWEEPS), 0))
+
+    def _sweep(self, labels: Array, temperatures: np.ndarray) -> Array:
         return _anneal(self._own(labels), self.backend.arcs, self.schedule, temperatures, capacity=self.capacity)
 
     def _merge(self, labels: Array, forced: float = 0.0) -> Array:

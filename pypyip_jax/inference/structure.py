@@ -17,7 +17,11 @@ def log_posterior_apart(arcs: Arcs) -> float:
     """The log posterior of one community for each vertex, at its best hyperparameters. It needs no table."""
     vertices = int(arcs.vertex_count)
     weights = np.asarray(arcs.weights) if arcs.weight_bits > 1 else None
-    counts = _padded(*np.unique(weights, return_counts=True)) if weights is not None else _padded([1], [int(arcs.column_starts[-1])])
+    counts = (
+        _padded(*np.unique(weights, return_counts=True))
+        if weights is not None
+        else _padded([1], [int(arcs.column_starts[-1])])
+    )
     totals = _padded(*np.unique(np.asarray(arcs.degrees)[:vertices], return_counts=True))
     summary = Tally(counts, totals, _padded([1], [vertices]), np.asarray(arcs.column_count))
     with wide_types(True), jax.default_device(jax.devices("cpu")[0]):

@@ -85,7 +85,9 @@ def chromatic_blocks(arcs: Arcs, blocks: int = 8) -> Blocks:
     """The exact parallel schedule, over this many blocks ordered by colour."""
     starts = np.asarray(arcs.by_head.starts)[: int(arcs.vertex_count) + 1]
     columns, weights = (np.asarray(values)[: starts[-1]] for values in arcs.by_head[1:])
-    pattern = sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), (len(starts) - 1, len(arcs.column_starts) - 1))
+    pattern = sparse.csr_array(
+        (np.ones(len(columns), np.float32), columns, starts), (len(starts) - 1, len(arcs.column_starts) - 1)
+    )
     members = colour(pattern, min(blocks, pattern.shape[0]))
     blocks, positions = members.shape
 
@@ -128,7 +130,10 @@ def stale_blocks(arcs: Arcs, blocks: int) -> Blocks:
     lengths = np.diff(np.asarray(arcs.by_head.starts))[: int(arcs.vertex_count)]
     members = deal(lengths, min(blocks, len(lengths)))
     schedule = Blocks(
-        np.where(members < 0, NOTHING, members), ArcList(arcs.by_head.columns, arcs.by_head.weights), _cut(lengths, members), None
+        np.where(members < 0, NOTHING, members),
+        ArcList(arcs.by_head.columns, arcs.by_head.weights),
+        _cut(lengths, members),
+        None,
     )
     return jax.device_put(schedule)
 

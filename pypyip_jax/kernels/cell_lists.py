@@ -53,7 +53,9 @@ class CellLists(NamedTuple):
     def draw(self, visit: Visit) -> tuple["CellLists", Int[Array, ""]]:
         """Race the neighbours, then the strangers, and return the winner."""
         boosts, neighbours, listed = self._find_neighbours(visit)
-        best = _race(visit, boosts, listed + 1, lambda places: _with_opening(visit, neighbours, places), visit.no_choice())
+        best = _race(
+            visit, boosts, listed + 1, lambda places: _with_opening(visit, neighbours, places), visit.no_choice()
+        )
 
         # No stranger weighs more for each member than a community with no arcs would at θ = 0.
         log_member_weight = -log_rising(visit.arcs.column_count * visit.hyperparameters.beta, visit.degree)
@@ -76,7 +78,9 @@ class CellLists(NamedTuple):
 
         def plan(cells: Array, spans: Array) -> tuple[Array, Array, Array]:
             start, end = get(spans, column)
-            cell = lax.while_loop(lambda cell: (cell < end) & (get(cells, cell)[0] != slot), lambda cell: cell + 1, start)
+            cell = lax.while_loop(
+                lambda cell: (cell < end) & (get(cells, cell)[0] != slot), lambda cell: cell + 1, start
+            )
             count = jnp.where(cell < end, get(cells, cell)[1], 0) + amount
             content = jnp.where(count == 0, get(cells, end - 1), jnp.stack([slot, count]))
             return cell, content, jnp.stack([start, end + (cell == end) - (count == 0)])
@@ -127,7 +131,9 @@ def _race(visit: Visit, boosts: Array, length: Array, slots_at: Callable[[Array]
     return lax.fori_loop(jnp.int32(0), lax.div(length + TILE - 1, jnp.int32(TILE)), race_tile, best)
 
 
-def _thin(visit: Visit, boosts: Array, log_member_weight: Array, log_rate: Array, deadline: Array, best: Choice) -> Choice:
+def _thin(
+    visit: Visit, boosts: Array, log_member_weight: Array, log_rate: Array, deadline: Array, best: Choice
+) -> Choice:
     """Run the fast clock until `deadline`. Each tick picks a vertex, and may ring its community's clock."""
     vertices = visit.arcs.vertex_count.astype(jnp.uint32)
 

@@ -48,7 +48,9 @@ class Wholes(NamedTuple):
         pairs = (self.counts, counts), (self.sizes, sizes), (self.totals, totals)
         return Halves(*(jnp.stack([whole - part, part]) for whole, part in pairs))
 
-    def gain(self, arcs: Arcs, second: Bool[Array, "vertices"], hyperparameters: Hyperparameters) -> Float[Array, "capacity"]:
+    def gain(
+        self, arcs: Arcs, second: Bool[Array, "vertices"], hyperparameters: Hyperparameters
+    ) -> Float[Array, "capacity"]:
         """The log posterior with each community cut, less that with it whole; −∞ where a half is empty."""
         counts, sizes, totals = self.cut(arcs, second)
         beta = hyperparameters.beta
@@ -63,7 +65,9 @@ class Wholes(NamedTuple):
         return jnp.where(sizes.min(axis=0) > 0, gain, -jnp.inf)
 
 
-def repeatable_sum(values: Float[Array, "values"], segments: Int[Array, "values"], length: int) -> Float[Array, "length"]:
+def repeatable_sum(
+    values: Float[Array, "values"], segments: Int[Array, "values"], length: int
+) -> Float[Array, "length"]:
     """Sum by segment in fixed point. A GPU adds in any order, which changes a sum of floats but not of integers."""
     units = (values / FIXED_POINT_UNIT).astype(jnp.int64)
     return jax.ops.segment_sum(units, segments, length) * FIXED_POINT_UNIT

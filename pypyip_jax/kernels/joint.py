@@ -80,7 +80,9 @@ class PartitionGibbs(MCMCKernel):
         arcs, schedule = model_args
         rng_key, sweep_key = jax.random.split(state.rng_key)
         hyperparameters = Hyperparameters.constrained(state.inner_state.z).astype(self.sweep_dtype)
-        labels, info = gibbs_sweep(sweep_key, state.z["labels"], arcs, schedule, hyperparameters, capacity=self.capacity)
+        labels, info = gibbs_sweep(
+            sweep_key, state.z["labels"], arcs, schedule, hyperparameters, capacity=self.capacity
+        )
         summary = tally(arcs, labels, self.capacity)
 
         # HMC caches the potential and its gradient, which the new labels have made stale.
@@ -116,4 +118,6 @@ def _state(labels: Array, summary: Tally, overflow: Array, inner_state: Any, rng
         communities=frequencies.sum(dtype=jnp.int32),
         effective_communities=jnp.exp((frequencies * jax.scipy.special.entr(shares)).sum()),
     )
-    return PartitionGibbsState({"labels": labels, **hyperparameters._asdict()}, statistics, overflow, inner_state, rng_key)
+    return PartitionGibbsState(
+        {"labels": labels, **hyperparameters._asdict()}, statistics, overflow, inner_state, rng_key
+    )

@@ -62,4 +62,6 @@ def _pair_up(seeds: Array, labels: Array, arcs: Arcs, capacity: int) -> Int[Arra
         taken = jnp.where((best_offer[pairs] == offer).all(axis=0), pairs, capacity).astype(jnp.int32)
         return target.at[taken[1]].set(taken[0], mode="drop"), free.at[taken].set(False, mode="drop")
 
-    return lax.fori_loop(0, MATCHING_ROUNDS, match, (jnp.arange(capacity, dtype=jnp.int32), jnp.ones(capacity, bool)))[0]
+    return lax.fori_loop(0, MATCHING_ROUNDS, match, (jnp.arange(capacity, dtype=jnp.int32), jnp.ones(capacity, bool)))[
+        0
+    ]

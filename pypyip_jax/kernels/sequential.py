@@ -57,7 +57,9 @@ def sequential_sweep(
     facts = jnp.arange(len(labels), dtype=jnp.int32), labels, arcs.degrees, starts[:-1], starts[1:]
     turns = jnp.column_stack([*facts, seeds.view(jnp.int32)])
     start = _Progress(labels, ledger, store, labels.max() + 1, labels.max() + 1, jnp.bool_(False))
-    return _visit_all(start, turns if schedule.order is None else turns[schedule.order], arcs, hyperparameters, temperature)
+    return _visit_all(
+        start, turns if schedule.order is None else turns[schedule.order], arcs, hyperparameters, temperature
+    )
 
 
 @as_one_kernel

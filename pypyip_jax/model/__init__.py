@@ -7,6 +7,17 @@ from pypyip_jax.model.density import Hyperparameters, log_joint, log_likelihood,
 from pypyip_jax.model.simulate import simulate_hyperparameters, simulate_labels, simulate_tails
 
 __all__ = [
-    "Arcs", "Hyperparameters", "Tally", "log_conditional", "log_evidence", "log_joint", "log_likelihood",
-    "log_posterior", "log_prior", "simulate_hyperparameters", "simulate_labels", "simulate_tails", "tally",
+    "Arcs",
+    "Hyperparameters",
+    "Tally",
+    "log_conditional",
+    "log_evidence",
+    "log_joint",
+    "log_likelihood",
+    "log_posterior",
+    "log_prior",
+    "simulate_hyperparameters",
+    "simulate_labels",
+    "simulate_tails",
+    "tally",
 ]

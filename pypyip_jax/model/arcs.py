@@ -57,7 +57,11 @@ class Arcs:
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
         total = matrix.data.sum(dtype=float)
-        if not total <= MAX_TOTAL_WEIGHT or (matrix.data < 0).any() or (matrix.dtype.kind == "f" and (matrix.data % 1).any()):
+        if (
+            not total <= MAX_TOTAL_WEIGHT
+            or (matrix.data < 0).any()
+            or (matrix.dtype.kind == "f" and (matrix.data % 1).any())
+        ):
             raise ValueError(f"Arc counts must be whole, not negative, and sum to at most {MAX_TOTAL_WEIGHT:,}.")
         matrix = matrix.astype(np.int32, copy=False)
         by_column = matrix.tocsc()

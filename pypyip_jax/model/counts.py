@@ -93,7 +93,9 @@ def histogram(values: Int[Array, "values"], total_bound: int) -> Histogram:
 def cells(arcs: Arcs, labels: Int[Array, "vertices"], capacity: int) -> Int[Array, "arcs"]:
     """Number the cells, below the number of arcs, and give each arc's. A CPU needs no table for that."""
     return lax.platform_dependent(
-        labels, cpu=lambda labels: packed_cells(arcs, labels, capacity), default=lambda labels: tabled_cells(arcs, labels, capacity)
+        labels,
+        cpu=lambda labels: packed_cells(arcs, labels, capacity),
+        default=lambda labels: tabled_cells(arcs, labels, capacity),
     )
 
 
@@ -107,7 +109,9 @@ def tabled_cells(arcs: Arcs, labels: Int[Array, "vertices"], capacity: int) -> I
 def packed_cells(arcs: Arcs, labels: Int[Array, "vertices"], capacity: int) -> Int[Array, "arcs"]:
     """The cells of a column take consecutive numbers from that of its first arc."""
     numbers = jnp.zeros_like(arcs.heads)
-    return _number_cells((numbers, jnp.full(capacity, -1, jnp.int32)), labels[arcs.heads], arcs.columns, arcs.column_starts)
+    return _number_cells(
+        (numbers, jnp.full(capacity, -1, jnp.int32)), labels[arcs.heads], arcs.columns, arcs.column_starts
+    )
 
 
 @as_one_kernel

@@ -77,7 +77,10 @@ def _prior_terms(sizes: Histogram, alpha: Array, theta: Array) -> tuple[Array, l
 
 
 def _likelihood_terms(tally: Tally, beta: Array) -> list[_Term]:
-    return [_Term(beta, *tally.counts), _Term(tally.column_count * beta, tally.totals.values, -tally.totals.frequencies)]
+    return [
+        _Term(beta, *tally.counts),
+        _Term(tally.column_count * beta, tally.totals.values, -tally.totals.frequencies),
+    ]
 
 
 def _evaluate(offset: Array | float, terms: list[_Term]) -> Float[Array, ""]:

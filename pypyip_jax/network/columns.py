@@ -32,7 +32,9 @@ def build_evidence(network: Network, direction: Direction = "both", weight_as: W
     if weight_as == "counts" and not network.weighted:
         raise InputError("`weight_as='counts'` needs weights. Name them with `weight`.")
     if direction != "both" and not network.directed:
-        raise InputError(f"`direction={direction!r}` needs a directed network. Give `directed=True`, or leave `direction` out.")
+        raise InputError(
+            f"`direction={direction!r}` needs a directed network. Give `directed=True`, or leave `direction` out."
+        )
     tails = np.flatnonzero(network.linked)
     layers = [links if network.linked.all() else links[tails][:, tails] for links in network.layers.values()]
     if weight_as == "counts":

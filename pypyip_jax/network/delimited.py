@@ -83,7 +83,9 @@ def _separator(lines: list[str], path: Path) -> str:
     """The one that cuts the first line, and gives the most lines as many fields. Spaces are the last resort."""
 
     def agreement(separator: str) -> int:
-        widths = [len(next(csv.reader([line.strip(" ")], delimiter=separator, skipinitialspace=True))) for line in lines]
+        widths = [
+            len(next(csv.reader([line.strip(" ")], delimiter=separator, skipinitialspace=True))) for line in lines
+        ]
         return widths.count(widths[0]) if widths[0] > 1 else 0
 
     best = max(SEPARATORS[:-1], key=agreement)
@@ -101,11 +103,21 @@ def _stripped(column: pd.Series) -> pd.Series:
 
 def _has_header(cells: pd.DataFrame, options: ReadOptions, path: Path) -> bool:
     first, body = cells.iloc[0], cells.iloc[1:]
-    named = [title for title in (options.source, options.target, options.weight, options.layer) if isinstance(title, str)]
+    named = [
+        title for title in (options.source, options.target, options.weight, options.layer) if isinstance(title, str)
+    ]
     titles = {str(title).lower() for title in first}
-    if find_ends(first) or first.iloc[0] is None or any(title.lower() in titles and not title.isdigit() for title in named):
+    if (
+        find_ends(first)
+        or first.iloc[0] is None
+        or any(title.lower() in titles and not title.isdigit() for title in named)
+    ):
         return True
-    numeric = cells.iloc[:SAMPLE_LINES].apply(lambda column: pd.to_numeric(with_decimal_points(column), errors="coerce")).notna()
+    numeric = (
+        cells.iloc[:SAMPLE_LINES]
+        .apply(lambda column: pd.to_numeric(with_decimal_points(column), errors="coerce"))
+        .notna()
+    )
     if len(body) and (numeric.iloc[1:].all() & ~numeric.iloc[0] & first.notna()).any():
         return True
     if numeric.iloc[0].any() or not len(body) or body.iloc[:, :2].isin(first.iloc[:2].tolist()).any(axis=None):

@@ -35,13 +35,18 @@ def find_ends(titles: Iterable[Any]) -> tuple[int, int] | None:
     texts = [str(title).lower() for title in titles]
     # A bare 1 or a is far more likely a vertex than a title.
     words = [_FILLER.sub("", text) if len(text) > 1 and re.search("[a-z]", text) else "" for text in texts]
-    return next(((words.index(source), words.index(target)) for source, target in END_TITLES if {source, target} <= {*words}), None)
+    return next(
+        ((words.index(source), words.index(target)) for source, target in END_TITLES if {source, target} <= {*words}),
+        None,
+    )
 
 
 def read_edge_table(table: pd.DataFrame, options: ReadOptions, where: Callable[[Any], str]) -> Rows:
     """The links of a table. `where` names the place of a row, given its index, for messages."""
     if table.shape[1] < 2:
-        raise InputError("An edge list needs two columns, for the source and the target of each link, but has only one.")
+        raise InputError(
+            "An edge list needs two columns, for the source and the target of each link, but has only one."
+        )
     weight = _place(table, "weight" if options.weight is True else options.weight or None, "weight")
     layer = _place(table, options.layer, "layer")
     ends = [_place(table, options.source, "source"), _place(table, options.target, "target")]
@@ -64,7 +69,9 @@ def read_edge_table(table: pd.DataFrame, options: ReadOptions, where: Callable[[
         names, targets = two_sides(first, second, ("source", "target")), targets + len(first)
     else:
         # NumPy would round large integers to floats to join columns of two kinds.
-        numbers, names = number(np.concatenate([sources, targets], dtype=None if sources.dtype == targets.dtype else object))
+        numbers, names = number(
+            np.concatenate([sources, targets], dtype=None if sources.dtype == targets.dtype else object)
+        )
         sources, targets = np.split(numbers, 2)
     unused = [str(title) for place, title in enumerate(table.columns) if place not in (*ends, weight, layer)]
     notes = [f"Links run from column {table.columns[ends[0]]!r} to column {table.columns[ends[1]]!r}."] * bool(unused)
@@ -83,10 +90,14 @@ def read_edge_table(table: pd.DataFrame, options: ReadOptions, where: Callable[[
 def as_weights(column: pd.Series, where: Callable[[Any], str]) -> np.ndarray:
     """Finite real numbers, or a message that names the first row without one."""
     values = column.to_numpy()
-    weights = pd.to_numeric(values if values.dtype.kind in "biuf" else values.astype(str), errors="coerce").astype(float)
+    weights = pd.to_numeric(values if values.dtype.kind in "biuf" else values.astype(str), errors="coerce").astype(
+        float
+    )
     if (bad := ~np.isfinite(weights)).any():
         row = bad.argmax()
-        raise InputError(f"{where(column.index[row])} has the weight {str(values[row])!r}, which is not a finite number.")
+        raise InputError(
+            f"{where(column.index[row])} has the weight {str(values[row])!r}, which is not a finite number."
+        )
     return weights
 
 
@@ -98,4 +109,6 @@ def _place(table: pd.DataFrame, title: Any, role: str) -> int | None:
         if len(places) == 1:
             return places[0]
     problem = "more than one column" if places else "no column"
-    raise InputError(f"There is {problem} {title!r} for the {role}. The columns are: {', '.join(map(str, table.columns))}.")
+    raise InputError(
+        f"There is {problem} {title!r} for the {role}. The columns are: {', '.join(map(str, table.columns))}."
+    )

@@ -17,7 +17,9 @@ def read_named_matrix(table: pd.DataFrame, options: ReadOptions) -> Rows:
     """A table with a vertex's name on each row and column. A blank is no link."""
     for side, names in ("row", table.index), ("column", table.columns):
         if names.has_duplicates:
-            raise InputError(f"More than one {side} of the matrix is named {names[names.duplicated()][0]!r}. Rename one.")
+            raise InputError(
+                f"More than one {side} of the matrix is named {names[names.duplicated()][0]!r}. Rename one."
+            )
     if set(table.index) == set(table.columns):
         table = table.reindex(columns=table.index)
     numbers = table.apply(pd.to_numeric, errors="coerce")
@@ -25,15 +27,21 @@ def read_named_matrix(table: pd.DataFrame, options: ReadOptions) -> Rows:
         row, column = np.argwhere(text)[0]
         place = f"Row {table.index[row]!r}, column {table.columns[column]!r}"
         raise InputError(f"{place} of the matrix holds {table.iat[row, column]!r}, which is not a number.")
-    return read_matrix(numbers.astype(float).fillna(0).to_numpy(), options, (as_index(table.index), as_index(table.columns)))
+    return read_matrix(
+        numbers.astype(float).fillna(0).to_numpy(), options, (as_index(table.index), as_index(table.columns))
+    )
 
 
 def read_matrix(values: Any, options: ReadOptions, names: tuple[pd.Index, pd.Index] | None = None) -> Rows:
     """Rectangular, or named differently on its two sides, means two-mode; asymmetric means directed."""
     if values.ndim != 2 or values.dtype.kind not in "biuf":
-        raise InputError(f"A matrix needs two axes of real numbers, but this has shape {values.shape} and type {values.dtype}.")
+        raise InputError(
+            f"A matrix needs two axes of real numbers, but this has shape {values.shape} and type {values.dtype}."
+        )
     if isinstance(options.weight, str) or options.layer is not None:
-        raise InputError("A matrix has no column of weights or layers. Give `weight=True` (--weight true) to use its values.")
+        raise InputError(
+            "A matrix has no column of weights or layers. Give `weight=True` (--weight true) to use its values."
+        )
     matrix = sparse.csr_array(values.astype(float))
     matrix.sum_duplicates()
     matrix.eliminate_zeros()

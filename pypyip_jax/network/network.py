@@ -83,10 +83,18 @@ class Network:
 
     def __repr__(self) -> str:
         facts = self.facts
-        kinds = ["directed" if self.directed else "undirected"] + ["weighted"] * self.weighted + ["two-mode"] * self.two_mode
+        kinds = (
+            ["directed" if self.directed else "undirected"]
+            + ["weighted"] * self.weighted
+            + ["two-mode"] * self.two_mode
+        )
         kinds += [f"{facts['layers']:,} layers"] * (facts["layers"] > 1)
-        kinds += [f"{name.replace('_', ' ')}: {facts[name]:,}" for name in ("self_loops", "isolated_vertices") if facts[name]]
-        return "\n".join([f"{facts['vertices']:,} vertices, {facts['edges']:,} edges ({', '.join(kinds)})", *self.notes])
+        kinds += [
+            f"{name.replace('_', ' ')}: {facts[name]:,}" for name in ("self_loops", "isolated_vertices") if facts[name]
+        ]
+        return "\n".join(
+            [f"{facts['vertices']:,} vertices, {facts['edges']:,} edges ({', '.join(kinds)})", *self.notes]
+        )
 
 
 def assemble(rows: Rows, options: ReadOptions) -> Network:
@@ -104,7 +112,11 @@ def assemble(rows: Rows, options: ReadOptions) -> Network:
     layers = {
         name: links
         for name, group in groups.items()
-        if (links := _distinct(sources[group], targets[group], None if weights is None else weights[group], len(rows.names))).nnz
+        if (
+            links := _distinct(
+                sources[group], targets[group], None if weights is None else weights[group], len(rows.names)
+            )
+        ).nnz
     }
     if not layers:
         raise InputError("The network has no links, so there is nothing to fit. Check that this is the right input.")
@@ -135,4 +147,6 @@ def _distinct(sources: np.ndarray, targets: np.ndarray, weights: np.ndarray | No
     keys, values = keys[first][values != 0], values[values != 0]
     starts = np.searchsorted(keys, np.arange(vertices + 1) * vertices)
     index_type = np.int32 if max(len(keys), vertices) < 2**31 else np.int64
-    return sparse.csr_array((values, (keys % vertices).astype(index_type), starts.astype(index_type)), (vertices, vertices))
+    return sparse.csr_array(
+        (values, (keys % vertices).astype(index_type), starts.astype(index_type)), (vertices, vertices)
+    )

@@ -67,7 +67,9 @@ def _read_rows(network: Any, options: ReadOptions) -> Rows:
         return _read_array(np.asarray(network), options)
     if isinstance(network, tuple) and len(network) in (2, 3) and all(map(pd.api.types.is_list_like, network)):
         if len({len(column) for column in network}) > 1:
-            raise InputError(f"The sources and targets differ in length: {', '.join(str(len(part)) for part in network)}.")
+            raise InputError(
+                f"The sources and targets differ in length: {', '.join(str(len(part)) for part in network)}."
+            )
         columns = (pd.Series(column).reset_index(drop=True) for column in network)
         return _read_edges(pd.DataFrame(dict(zip(("source", "target", "weight"), columns, strict=False))), options)
     if isinstance(network, list) and all(isinstance(row, tuple) and len(row) == 2 for row in network):
@@ -97,7 +99,11 @@ def _read_array(array: np.ndarray, options: ReadOptions) -> Rows:
 def _read_frame(table: pd.DataFrame, options: ReadOptions) -> Rows:
     numeric = all(map(pd.api.types.is_numeric_dtype, table.dtypes))
     layout = options.layout or _stated_layout(table, options)
-    if layout is None and numeric and (table.index.inferred_type != "integer" or set(table.index) == set(table.columns)):
+    if (
+        layout is None
+        and numeric
+        and (table.index.inferred_type != "integer" or set(table.index) == set(table.columns))
+    ):
         layout = "matrix" if len(table) else "edges"
     if layout is None and table.shape[1] > 3 and all(map(pd.api.types.is_numeric_dtype, table.dtypes.iloc[1:])):
         raise InputError(AMBIGUOUS_LAYOUT)
@@ -126,7 +132,9 @@ def _read_file(path: Path, options: ReadOptions) -> Rows:
 
 def _stated_layout(table: pd.DataFrame, options: ReadOptions) -> str | None:
     """Titles or options that only an edge list has."""
-    names_a_column = any(isinstance(title, str) for title in (options.source, options.target, options.weight, options.layer))
+    names_a_column = any(
+        isinstance(title, str) for title in (options.source, options.target, options.weight, options.layer)
+    )
     return "edges" if names_a_column or find_ends(table.columns) else None
 
 

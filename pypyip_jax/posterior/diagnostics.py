@@ -30,7 +30,9 @@ def to_arviz(traces: dict[str, np.ndarray]) -> Any:
     arviz = import_arviz()
     chains, draws = traces["lp"].shape
     coordinates = {"chain": np.arange(chains), "draw": np.arange(draws)}
-    everything = xarray.Dataset({name: (("chain", "draw"), values.copy()) for name, values in traces.items()}, coordinates)
+    everything = xarray.Dataset(
+        {name: (("chain", "draw"), values.copy()) for name, values in traces.items()}, coordinates
+    )
     groups = {"posterior": everything.drop_vars(SAMPLE_STATS), "sample_stats": everything[list(SAMPLE_STATS)]}
     return arviz.InferenceData(**groups) if arviz.__version__.startswith("0.") else xarray.DataTree.from_dict(groups)
 

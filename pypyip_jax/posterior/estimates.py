@@ -24,7 +24,9 @@ def match(labels: np.ndarray, reference: np.ndarray) -> np.ndarray:
     overlap = sparse.csr_array((np.ones(len(labels)), (labels, reference)), (own, theirs))
     # A spare partner for each community lets it stay unmatched. Adding 1 to every choice keeps zeros out.
     overlap.data += 1
-    _, partner = min_weight_full_bipartite_matching(sparse.hstack([overlap, sparse.eye_array(own)], "csr"), maximize=True)
+    _, partner = min_weight_full_bipartite_matching(
+        sparse.hstack([overlap, sparse.eye_array(own)], "csr"), maximize=True
+    )
     return np.where(partner < theirs, partner, -1)[labels]
 
 

@@ -1,0 +1,52 @@
+import contextlib
+
+import jax
+import networkx as nx
+import numpy as np
+import pytest
+
+from pypyip_jax.inference import search
+from pypyip_jax.inference.backend import Backend
+from pypyip_jax.inference.run import Settings, run
+from pypyip_jax.model import Arcs
+from tests import oracle
+
+LESMIS_BEST = -1973.83
+
+
+def run_quietly(matrix, *, parallel=None, advance=id, **settings):
+    arcs = Arcs.from_matrix(matrix, pad=True)
+    backend = Backend(arcs, jax.devices()[0], parallel=parallel)
+    return run(arcs, Settings(**settings), lambda stage, total: contextlib.nullcontext(advance), backend)
+
+
+def test_the_parallel_schedule_searches_and_samples(lesmis):
+    found = run_quietly(lesmis, parallel=True, chains=3, draws=100)
+    assert found.log_posterior > LESMIS_BEST - 2
+    assert found.draws.labels.shape == (3, 100, 77)
+    assert len({labels.tobytes() for labels in found.draws.labels[:, -1]}) == 3
+
+
+def test_a_search_that_outgrows_the_parallel_table_starts_again_on_the_cpu(monkeypatch):
+    monkeypatch.setattr(search, "WIDEST_PARALLEL_TABLE", 64)
+    found = run_quietly(nx.to_scipy_sparse_array(nx.ring_of_cliques(120, 6)), parallel=True, draws=0)
+    assert oracle.same_partition(found.labels, np.arange(720) // 6)
+
+
+def test_a_random_start_reports_its_best_draw(lesmis):
+    found = run_quietly(lesmis, start="random", draws=200, hyperparameter_kernel="nuts")
+    assert "search" not in found.seconds
+    assert found.draws.traces["lp"].max() <= found.log_posterior < LESMIS_BEST + 0.01
+
+
+def test_an_interruption_ends_every_chain(lesmis):
+    calls = []
+
+    def interrupt(amount):
+        calls.append(amount)
+        if len(calls) == 1:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run_quietly(lesmis, advance=interrupt, chains=500)
+    assert sum(calls) < 100

@@ -1,0 +1,88 @@
+"""Given the same noise, every schedule and store returns the very same labels."""
+
+import jax
+import jax.numpy as jnp
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+
+from pypyip_jax import read_network
+from pypyip_jax.kernels import Sequential, chromatic_blocks, gibbs_sweep
+from pypyip_jax.kernels.blocks import stale_blocks
+from pypyip_jax.kernels.colouring import colour, deal
+from pypyip_jax.model import Arcs, Hyperparameters
+from pypyip_jax.network.columns import build_evidence
+
+sweep = jax.jit(gibbs_sweep, static_argnames="capacity")
+
+
+def assert_schedules_agree(matrix, blocks, capacity, hyperparameters, sweeps=20, pad=False):
+    arcs = Arcs.from_matrix(matrix, pad=pad)
+    parallel = chromatic_blocks(arcs, blocks)
+    hyperparameters = Hyperparameters(*jnp.array(hyperparameters, jnp.float64))
+    labels = jnp.arange(len(arcs.degrees), dtype=jnp.int32) % 3
+    growth = 0
+    for key in jax.random.split(jax.random.key(1), sweeps):
+        expected, info = sweep(key, labels, arcs, Sequential(parallel.order), hyperparameters, capacity=capacity)
+        assert not info.overflow
+        for schedule, slots in (parallel, capacity), (Sequential(parallel.order, np.inf), None):
+            np.testing.assert_array_equal(
+                sweep(key, labels, arcs, schedule, hyperparameters, capacity=slots)[0], expected
+            )
+        growth, labels = max(growth, expected.max() - labels.max()), expected
+    assert growth >= 2, "several communities must open in one sweep"
+
+
+@pytest.mark.parametrize(("blocks", "pad"), [(1, False), (5, True)])
+def test_les_miserables(float64, lesmis, blocks, pad):
+    assert_schedules_agree(lesmis, blocks, 96, (5.0, 0.5, 0.05), pad=pad)
+
+
+def test_les_miserables_with_counts(float64):
+    assert_schedules_agree(nx.to_scipy_sparse_array(nx.les_miserables_graph()), 2, 96, (5.0, 0.5, 0.05))
+
+
+def test_a_hub_that_spans_many_words_and_levels(float64):
+    graph = nx.gnm_random_graph(600, 500, seed=0)
+    graph.add_edges_from((600, vertex) for vertex in range(600))
+    assert_schedules_agree(nx.to_scipy_sparse_array(graph), 2, 256, (20.0, 0.3, 0.02), sweeps=6)
+
+
+def test_citeseer_where_communities_open_and_close_all_the_time(float64, shared):
+    edges = pd.read_csv(shared / "data/networks/citeseer/edges.tsv.gz", sep="\t")
+    assert_schedules_agree(build_evidence(read_network(edges)).matrix, 8, 512, (30.0, 0.2, 0.01), sweeps=4)
+
+
+@pytest.mark.parametrize("parallel", [False, True])
+def test_a_full_table_reports_overflow(lesmis, parallel):
+    arcs = Arcs.from_matrix(lesmis)
+    schedule = chromatic_blocks(arcs, 2) if parallel else Sequential()
+    eager_to_open = Hyperparameters(*jnp.array([500.0, 0.9, 0.05]))
+    labels, info = sweep(jax.random.key(0), jnp.zeros(77, jnp.int32), arcs, schedule, eager_to_open, capacity=4)
+    assert info.overflow
+    assert labels.max() < 4
+
+
+def test_stale_blocks_cannot_make_a_draw(lesmis):
+    arcs = Arcs.from_matrix(lesmis)
+    with pytest.raises(ValueError, match="do not sample the posterior"):
+        sweep(
+            jax.random.key(0),
+            jnp.zeros(77, int),
+            arcs,
+            stale_blocks(arcs, 4),
+            Hyperparameters(1.0, 0.1, 1.0),
+            capacity=8,
+        )
+
+
+def test_colouring_keeps_every_vertex_and_shares_fewer_columns_than_dealing():
+    pattern = nx.to_scipy_sparse_array(nx.watts_strogatz_graph(1003, 10, 0.2, seed=0), dtype=np.float32)
+
+    def shared_arcs(members):
+        return sum(np.maximum(pattern[block[block >= 0]].sum(axis=0) - 1, 0).sum() for block in members)
+
+    coloured = colour(pattern, 16)
+    assert sorted(coloured[coloured >= 0]) == list(range(1003))
+    assert shared_arcs(coloured) < 0.75 * shared_arcs(deal(np.diff(pattern.indptr), 16))

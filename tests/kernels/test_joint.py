@@ -1,0 +1,110 @@
+"""Geweke's idea with independent replicates: a step from a draw of the joint model is again such a draw."""
+
+import dataclasses
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from numpyro.infer import HMC, MCMC, NUTS
+from scipy import stats
+
+from pypyip_jax import model
+from pypyip_jax.inference.backend import wide_types
+from pypyip_jax.kernels import PartitionGibbs, Sequential, Slice, chromatic_blocks
+from tests import oracle
+
+REPLICATES, STEPS, VERTICES = 8000, 6, 6
+HEADS = np.repeat(np.arange(VERTICES), [1, 2, 2, 3, 3, 4])
+KERNELS = {
+    "slice": Slice,
+    "hmc": functools.partial(HMC, step_size=0.3, trajectory_length=1.5),
+    "nuts": functools.partial(NUTS, step_size=0.4, max_tree_depth=4),
+}
+
+
+@pytest.fixture(scope="module")
+def simulated():
+    """Parameters, the matrices that they gave, and those as arcs of one shape."""
+
+    def simulate(key):
+        keys = jax.random.split(key, 3)
+        hyperparameters = model.simulate_hyperparameters(keys[0])
+        labels = model.simulate_labels(keys[1], VERTICES, hyperparameters.alpha, hyperparameters.theta)
+        tails = model.simulate_tails(keys[2], labels, HEADS, VERTICES, hyperparameters.beta)
+        matrix = jnp.zeros((VERTICES, VERTICES), int).at[HEADS, tails].add(1)
+        return {"labels": labels, **hyperparameters._asdict()}, matrix
+
+    def one_shape(matrix):
+        arcs = dataclasses.replace(model.Arcs.from_matrix(matrix, pad=True), weight_bits=3, total_bound=len(HEADS))
+        lengths = {256: VERTICES, 257: VERTICES + 1, 2048: len(HEADS)}
+        return jax.tree.map(
+            lambda part: np.array(part)[: lengths[len(part)]].copy() if part.ndim else np.array(part), arcs
+        )
+
+    with wide_types(True):
+        parameters, matrices = jax.device_get(
+            jax.jit(jax.vmap(simulate))(jax.random.split(jax.random.key(0), REPLICATES))
+        )
+    with jax.default_device(jax.devices("cpu")[0]):
+        return parameters, matrices, jax.tree.map(lambda *parts: np.stack(parts), *map(one_shape, matrices))
+
+
+def features(parameters, matrices):
+    """Functions that tie each hyperparameter to the labels, and the labels to the data."""
+    members = np.eye(VERTICES)[parameters["labels"]]
+    communities = members.any(axis=1).sum(axis=1)
+    cells = (np.einsum("rvj,rvs->rjs", members, matrices) > 0).sum(axis=(1, 2))
+    alpha, theta, beta = 1 - np.exp(-parameters["alpha"]), parameters["theta"], 1 - np.exp(-parameters["beta"])
+    centred = [value - 0.5 for value in (alpha, theta, beta)]
+    ties = [centred[0] * (communities - 3.5), centred[1] * (communities - 3.5), centred[2] * (cells - 9)]
+    return np.array([alpha, theta, beta, communities, cells, *ties, *np.square(centred)])
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_labels_and_hyperparameters_keep_their_joint_distribution(float64, simulated, name):
+    before, matrices, arcs = simulated
+
+    def chain(key, start, arcs):
+        kernel = PartitionGibbs(KERNELS[name], capacity=16)
+        state = kernel.init(key, 0, start, (arcs, Sequential()))
+        return jax.lax.fori_loop(0, STEPS, lambda _, state: kernel.sample(state, (arcs, Sequential())), state).z
+
+    after = jax.device_get(jax.jit(jax.vmap(chain))(jax.random.split(jax.random.key(1), REPLICATES), before, arcs))
+
+    old, new = features(before, matrices), features(after, matrices)
+    p_values = [
+        *stats.ttest_rel(old, new, axis=1).pvalue,
+        *(stats.kstest(values, "uniform").pvalue for values in new[:3]),
+    ]
+    assert min(p_values) > oracle.FALSE_ALARM / len(p_values)
+    assert all(np.corrcoef(old[row], new[row])[0, 1] < 0.8 for row in range(4)), (
+        "a kernel that stays put proves nothing"
+    )
+
+
+@pytest.mark.parametrize(
+    ("inner", "chain_method", "parallel"),
+    [(Slice, "vectorized", True), (Slice, jax.vmap, False), (NUTS, "sequential", False)],
+)
+def test_numpyro_runs_the_kernel(lesmis, inner, chain_method, parallel):
+    arcs = model.Arcs.from_matrix(lesmis)
+    kernel = PartitionGibbs(inner, capacity=40 if parallel else None)
+    mcmc = MCMC(kernel, num_warmup=150, num_samples=100, num_chains=2, chain_method=chain_method, progress_bar=False)
+    mcmc.run(
+        jax.random.key(0), arcs, chromatic_blocks(arcs, 2) if parallel else Sequential(), extra_fields=["statistics.lp"]
+    )
+
+    draws, extra = mcmc.get_samples(group_by_chain=True), mcmc.get_extra_fields(group_by_chain=True)
+    assert draws["labels"].shape == (2, 100, 77)
+    assert not extra["overflow"].any()
+    labels, (alpha, theta, beta) = (
+        np.array(draws["labels"][1, -1]),
+        (float(draws[name][1, -1]) for name in model.Hyperparameters._fields),
+    )
+    expected = (
+        oracle.log_prior(labels, alpha, theta) + oracle.log_likelihood(lesmis.toarray(), labels, beta) - alpha - beta
+    )
+    assert extra["statistics.lp"][1, -1] == pytest.approx(expected, abs=0.05)
+    assert extra["statistics.lp"].mean() > -2100  # one community has about −2,170

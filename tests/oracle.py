@@ -1,0 +1,60 @@
+"""The model in plain NumPy, sharing no code with the package, and the statistics that compare draws with it."""
+
+import numpy as np
+from scipy import special, stats
+
+# The chance that correct code fails one statistical test. There are fewer than 50, so under 0.5% for the suite.
+FALSE_ALARM = 1e-4
+
+
+def log_prior(labels, alpha, theta):
+    """Seat the vertices one by one."""
+    sizes, total = {}, 0.0
+    for seated, label in enumerate(labels):
+        if seated:
+            total += np.log((sizes[label] - theta if label in sizes else alpha + theta * len(sizes)) / (alpha + seated))
+        sizes[label] = sizes.get(label, 0) + 1
+    return total
+
+
+def log_likelihood(matrix, labels, beta):
+    counts = np.array([matrix[np.asarray(labels) == label].sum(axis=0) for label in np.unique(labels)])
+    mass = matrix.shape[1] * beta
+    cells = special.gammaln(counts + beta) - special.gammaln(beta)
+    return cells.sum() + (special.gammaln(mass) - special.gammaln(mass + counts.sum(axis=1))).sum()
+
+
+def partitions(vertices):
+    """Every partition once, numbered in order of appearance."""
+    found = [(0,)]
+    for _ in range(vertices - 1):
+        found = [(*labels, label) for labels in found for label in range(max(labels) + 2)]
+    return np.array(found)
+
+
+def posterior(matrix, alpha, theta, beta):
+    everything = partitions(len(matrix))
+    return special.softmax([log_prior(z, alpha, theta) + log_likelihood(matrix, z, beta) for z in everything])
+
+
+def partition_frequencies(draws):
+    """How often each of `partitions` occurs among the draws, whatever their numbering."""
+
+    def identify(labels):
+        first_with_same_label = (labels[:, :, None] == labels[:, None, :]).argmax(axis=2)
+        return first_with_same_label @ labels.shape[1] ** np.arange(labels.shape[1])
+
+    draws = np.asarray(draws)
+    return (identify(draws)[:, None] == identify(partitions(draws.shape[1]))).sum(axis=0)
+
+
+def goodness_of_fit(observed, probabilities):
+    """Pearson's p-value for independent draws. Rare outcomes are pooled until each bin expects about 20."""
+    order = np.argsort(probabilities)
+    expected = probabilities[order] * observed.sum()
+    bins = np.unique(np.maximum(np.cumsum(expected) // 20, 1), return_inverse=True)[1]
+    return stats.chisquare(np.bincount(bins, observed[order]), np.bincount(bins, expected)).pvalue
+
+
+def same_partition(first, second):
+    return len({*zip(first, second, strict=True)}) == len({*first}) == len({*second})

@@ -1,0 +1,156 @@
+import subprocess
+import sys
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+
+import pypyip_jax as pp
+from tests import oracle
+
+
+def fit(network, **options):
+    return pp.fit(network, progress=False, **options)
+
+
+@pytest.fixture(scope="module")
+def lesmis_fit():
+    return fit("lesmis")
+
+
+def test_the_best_partition_and_its_log_posterior(lesmis_fit, lesmis):
+    labels, (alpha, theta, beta) = lesmis_fit.labels, lesmis_fit.hyperparameters.values()
+    assert list(labels.index) == list(nx.les_miserables_graph())
+    assert labels.value_counts().sort_index().is_monotonic_decreasing
+    expected = (
+        oracle.log_prior(labels, alpha, theta) + oracle.log_likelihood(lesmis.toarray(), labels, beta) - alpha - beta
+    )
+    assert lesmis_fit.log_posterior == pytest.approx(expected, abs=1e-6)
+    assert lesmis_fit.log_posterior > -1973.8 - 2
+
+
+def test_confidence_flows_and_the_summary(lesmis_fit):
+    assert lesmis_fit.confidence.between(0, 1).all()
+    assert lesmis_fit.confidence["Enjolras"] > 0.9 > lesmis_fit.confidence["Napoleon"]
+    np.testing.assert_allclose(lesmis_fit.flows.sum(axis=1), np.ones(lesmis_fit.labels.nunique()))
+    assert "Valjean" in repr(lesmis_fit)
+    assert "R-hat" in repr(lesmis_fit)
+
+
+def test_arviz_gets_the_chains(lesmis_fit):
+    data = lesmis_fit.to_arviz()
+    assert set(data.posterior.data_vars) == {"alpha", "theta", "beta", "communities", "effective_communities"}
+    assert set(data.sample_stats.data_vars) == {"lp", "total_log_likelihood"}
+    assert data.posterior["beta"].dims == ("chain", "draw")
+    assert (data.posterior["effective_communities"] <= data.posterior["communities"]).all()
+    assert lesmis_fit.diagnostics.notna().all(axis=None)
+
+
+def test_a_seed_fixes_the_draws_and_more_draws_extend_them():
+    def beta(**options):
+        return fit("lesmis", warmup=10, **options).to_arviz().posterior["beta"].to_numpy()
+
+    np.testing.assert_array_equal(beta(draws=30, chains=2), beta(draws=70, chains=3)[:2, :30])
+    assert not np.array_equal(beta(draws=30, chains=2), beta(draws=30, chains=2, seed=1))
+
+
+def planted(rates, seed=0, size=40):
+    truth = np.arange(len(rates) * size) // size
+    return np.random.default_rng(seed).random((len(truth), len(truth))) < np.array(rates)[truth][:, truth], truth
+
+
+@pytest.mark.parametrize(
+    ("rates", "directed"),
+    [
+        ([[0.3, 0.005], [0.005, 0.3]], False),
+        ([[0, 0.3], [0.3, 0]], False),
+        ([[0, 0.3, 0.3], [0.3, 0, 0.3], [0.3, 0.3, 0]], False),
+        ([[0, 0.2, 0], [0, 0, 0.2], [0.2, 0, 0]], True),
+    ],
+    ids=["assortative", "bipartite", "disassortative", "directed cycle"],
+)
+def test_each_kind_of_structure_is_recovered(rates, directed):
+    links, truth = planted(rates)
+    result = fit(links if directed else np.triu(links, 1), directed=directed, draws=0)
+    assert oracle.same_partition(result.labels, truth)
+    assert (result.flows.to_numpy().diagonal() > 0.5).all() == (rates[0][0] > 0)
+
+
+def test_five_groups_in_a_correlation_matrix():
+    generator, truth = np.random.default_rng(0), np.arange(150) // 30
+    correlations = np.corrcoef(generator.normal(size=(5, 200))[truth] + 1.5 * generator.normal(size=(150, 200)))
+    assert oracle.same_partition(fit(correlations, weight=True, draws=0).labels, truth)
+
+
+@pytest.mark.parametrize("weights", [None, "twos", "heavy-tailed"])
+@pytest.mark.parametrize("mean_degree", [3, 10])
+def test_a_random_graph_has_no_structure(mean_degree, weights):
+    edges = nx.to_pandas_edgelist(nx.gnm_random_graph(2000, 1000 * mean_degree, seed=0))
+    edges["weight"] = 2 if weights == "twos" else np.random.default_rng(0).pareto(1.2, len(edges))
+    result = fit(edges, weight=weights and "weight")
+    assert result.labels.eq(0).all()
+    assert "no structure found" in repr(result)
+    assert "Sampling was skipped" in repr(result)
+
+
+@pytest.mark.parametrize("edges", [[(0, 1)], [(0, 0)], [(0, 1), (1, 2), (2, 0)]])
+def test_the_smallest_networks(edges):
+    result = fit(edges, draws=20)
+    assert result.labels.eq(0).all()
+    assert np.isfinite(result.log_posterior)
+
+
+def test_vertices_without_evidence_have_no_community():
+    graph = nx.DiGraph([(source, target) for source in "abc" for target in "xy"] + [("x", "a")])
+    graph.add_node("alone")
+    result = fit(graph, direction="out", draws=20)
+    assert (
+        list(result.labels.index[result.labels.isna()])
+        == list(result.confidence.index[result.confidence.isna()])
+        == ["y", "alone"]
+    )
+    assert result.flows.columns[-1] == "unassigned"
+
+
+def test_without_draws_there_is_no_confidence():
+    result = fit("lesmis", draws=0)
+    assert result.confidence.isna().all()
+    assert result.converged is None
+    with pytest.raises(pp.InputError, match="no draws"):
+        result.to_arviz()
+
+
+def test_names_stay_text(tmp_path):
+    names = ["<script>", "=1+1", "+x", "@alice", "-1", "007", "NA", "東京", "\x1b[31m"]
+    for name in names:
+        result = fit([(name, name)], draws=0)
+        assert "<script>" not in result._repr_html_()
+        assert "\x1b" not in repr(result)
+    fit(nx.path_graph(names), draws=0, out=tmp_path)
+    written = pd.read_csv(tmp_path / "communities.csv", dtype=str, keep_default_na=False)
+    assert list(written["vertex"]) == ["<script>", "'=1+1", "'+x", *names[3:]]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"chains": 0},
+        {"draws": -1},
+        {"seed": 1.5},
+        {"model": "other"},
+        {"chains": 10**6},
+        {"start": "random", "draws": 0},
+    ],
+)
+def test_bad_options_are_named(options):
+    with pytest.raises(pp.InputError, match=next(iter(options))):
+        fit("lesmis", **options)
+
+
+def test_importing_is_light_and_fitting_leaves_jax_as_it_was():
+    program = (
+        "import sys, pypyip_jax.cli, pypyip_jax as pp; assert not {'jax', 'pandas'} & set(sys.modules); import jax;"
+        "before = dict(jax.config.values); pp.fit('lesmis', draws=0); assert before.items() <= jax.config.values.items()"
+    )
+    assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0

@@ -1,0 +1,67 @@
+import json
+
+import networkx as nx
+import pytest
+from typer.testing import CliRunner
+
+from pypyip_jax import cli
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(cli, "_cache_compiled_code", lambda: None)
+
+
+def pypyip(*arguments):
+    return CliRunner().invoke(cli.app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def test_without_a_folder_it_only_prints(tmp_path):
+    result = pypyip("fit", "lesmis", "--draws", 50)
+    assert result.exit_code == 0
+    assert "communities (log posterior" in result.stdout
+    assert "left" in result.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_shuffled_rows_and_the_same_seed_write_the_same_file(tmp_path):
+    edges = nx.to_pandas_edgelist(nx.les_miserables_graph())
+    for name, table in ("first", edges), ("second", edges.sample(frac=1, random_state=0)):
+        table.to_csv(f"{name}.csv", index=False)
+        assert (
+            pypyip("fit", f"{name}.csv", "--out", name, "--seed", 3, "--draws", 100, "--weight", "weight").exit_code
+            == 0
+        )
+    written = (tmp_path / "first/communities.csv").read_text()
+    assert written.startswith("vertex,community,confidence\n")
+    assert written == (tmp_path / "second/communities.csv").read_text()
+    summary = json.loads((tmp_path / "first/summary.json").read_text())
+    assert (summary["vertices"], summary["edges"], summary["seed"], summary["weighted"]) == (77, 254, 3, True)
+    assert {"communities", "log_posterior", "converged", "timings", "device", "versions"} <= set(summary)
+
+
+def test_other_results_are_kept_unless_told(tmp_path):
+    command = "fit", "lesmis", "--draws", 0, "--out", "results"
+    assert [pypyip(*command).exit_code for _ in range(2)] == [0, 0]
+    before = (tmp_path / "results/summary.json").read_text()
+    assert "--overwrite" in pypyip(*command, "--seed", 1).stderr
+    assert (tmp_path / "results/summary.json").read_text() == before
+    assert pypyip(*command, "--seed", 1, "--overwrite").exit_code == 0
+
+
+@pytest.mark.parametrize("text", [None, "", "source,target,w\na\n", "source,target,w\na,b,x\n"])
+def test_a_mistake_gets_one_message_and_writes_nothing(tmp_path, text):
+    if text is not None:
+        (tmp_path / "edges.csv").write_text(text)
+    result = pypyip("fit", "edges.csv", "--weight", "w", "--out", "results")
+    assert result.exit_code == 1
+    assert result.stderr.startswith("Error: ")
+    assert result.stderr.count("\n") == 1
+    assert not (tmp_path / "results").exists()
+
+
+def test_info(tmp_path):
+    (tmp_path / "edges.csv").write_text("from,to\na,b\nb,a\nb,c\nc,c\n")
+    facts = [json.loads(pypyip("info", "edges.csv", "--json", *more).stdout) for more in ([], ["--directed"])]
+    assert [(each["vertices"], each["edges"], each["directed"]) for each in facts] == [(3, 2, False), (3, 3, True)]
