@@ -88,10 +88,15 @@ def test_five_groups_in_a_correlation_matrix():
 def test_a_random_graph_has_no_structure(mean_degree, weights):
     edges = nx.to_pandas_edgelist(nx.gnm_random_graph(2000, 1000 * mean_degree, seed=0))
     edges["weight"] = 2 if weights == "twos" else np.random.default_rng(0).pareto(1.2, len(edges))
-    result = fit(edges, weight=weights and "weight")
+    result = fit(edges, weight=weights and "weight", draws=0)
     assert result.labels.eq(0).all()
     assert "no structure found" in repr(result)
+
+
+def test_sampling_is_skipped_where_one_community_for_each_vertex_wins():
+    result = fit(nx.random_regular_graph(4, 1100, seed=0))
     assert "Sampling was skipped" in repr(result)
+    assert result.converged is None
 
 
 @pytest.mark.parametrize("edges", [[(0, 1)], [(0, 0)], [(0, 1), (1, 2), (2, 0)]])

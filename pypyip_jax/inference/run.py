@@ -95,7 +95,7 @@ class _Runner:
         together = self._evaluate(np.zeros((1, len(self.backend.arcs.degrees)), np.int32))
         candidates = [together] if found is None else [together, found]
         # Chains would only drift towards one community for each vertex, slowly and with nothing to show.
-        apart_wins = self.apart() > _best(candidates).log_posterior
+        apart_wins = self.apart() + TIE > _best(candidates).log_posterior
         skipped = found is not None and apart_wins and self.backend.vertices > MOST_VERTICES_SAMPLED_APART
         draws = self._sample(found) if self.draws and not skipped else None
         if draws is not None:

@@ -13,7 +13,7 @@ from pypyip_jax.kernels.visit import Visit
 from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.counts import count_table, sizes_and_totals
 from pypyip_jax.model.density import Hyperparameters
-from pypyip_jax.model.loops import add, as_one_kernel, get, put, snapshot
+from pypyip_jax.model.loops import add, get, native_loop, put, snapshot
 
 
 class Sequential(NamedTuple):
@@ -57,64 +57,63 @@ def sequential_sweep(
     facts = jnp.arange(len(labels), dtype=jnp.int32), labels, arcs.degrees, starts[:-1], starts[1:]
     turns = jnp.column_stack([*facts, seeds.view(jnp.int32)])
     start = _Progress(labels, ledger, store, labels.max() + 1, labels.max() + 1, jnp.bool_(False))
-    return _visit_all(
-        start, turns if schedule.order is None else turns[schedule.order], arcs, hyperparameters, temperature
+    inputs = turns if schedule.order is None else turns[schedule.order], arcs, hyperparameters, temperature
+    return native_loop(arcs.vertex_count, _take_turn, start, inputs, keep=lambda end: (end.labels, end.overflow))
+
+
+def _take_turn(
+    position: Array,
+    state: _Progress,
+    turns: Int[Array, "vertices 7"],
+    arcs: Arcs,
+    hyperparameters: Hyperparameters,
+    temperature: Array,
+) -> _Progress:
+    def look_up(ledger: Array) -> tuple[Array, Array]:
+        turn = get(turns, position)
+        return turn, get(ledger, turn[1], axis=1)[0] == 1
+
+    turn, alone = snapshot(look_up, state.ledger)
+    vertex, old, degree, first_arc, end_arc = turn[:5]
+    opening = jnp.where(alone, old, state.next_slot)
+    others = state.communities - alone
+    store, new = state.store.draw(
+        Visit(
+            vertex,
+            old,
+            degree,
+            first_arc,
+            end_arc,
+            turn[5:].view(jnp.uint32),
+            opening,
+            others,
+            state.next_slot + 1,
+            state.labels,
+            state.ledger,
+            arcs,
+            hyperparameters,
+            temperature,
+        )
     )
+    born = new == state.next_slot
+    retag = jnp.where(born, founder_tag(vertex) - new, 0)
+    leave_and_join = jnp.array([[old, -1, -degree, 0], [new, 1, degree, retag]], jnp.int32)
 
+    def move(step: Array, carry: tuple) -> tuple:
+        labels, ledger, store = carry
+        change = get(leave_and_join, step)
 
-@as_one_kernel
-def _visit_all(
-    start: _Progress, turns: Int[Array, "vertices 7"], arcs: Arcs, hyperparameters: Hyperparameters, temperature: Array
-) -> tuple[Array, Array]:
-    def take_turn(position: Array, state: _Progress) -> _Progress:
-        def look_up(ledger: Array) -> tuple[Array, Array]:
-            turn = get(turns, position)
-            return turn, get(ledger, turn[1], axis=1)[0] == 1
+        def shift(arc: Array, store: CountTable | CellLists) -> CountTable | CellLists:
+            amount = change[1] * get(arcs.by_head.weights, arc)
+            return store.shift(get(arcs.by_head.columns, arc), change[0], amount)
 
-        turn, alone = snapshot(look_up, state.ledger)
-        vertex, old, degree, first_arc, end_arc = turn[:5]
-        opening = jnp.where(alone, old, state.next_slot)
-        others = state.communities - alone
-        store, new = state.store.draw(
-            Visit(
-                vertex,
-                old,
-                degree,
-                first_arc,
-                end_arc,
-                turn[5:].view(jnp.uint32),
-                opening,
-                others,
-                state.next_slot + 1,
-                state.labels,
-                state.ledger,
-                arcs,
-                hyperparameters,
-                temperature,
-            )
-        )
-        born = new == state.next_slot
-        retag = jnp.where(born, founder_tag(vertex) - new, 0)
-        leave_and_join = jnp.array([[old, -1, -degree, 0], [new, 1, degree, retag]], jnp.int32)
+        store = lax.fori_loop(first_arc, end_arc, shift, store)
+        return put(labels, vertex, new), add(ledger, change[0], change[1:], axis=1), store
 
-        def move(step: Array, carry: tuple) -> tuple:
-            labels, ledger, store = carry
-            change = get(leave_and_join, step)
-
-            def shift(arc: Array, store: CountTable | CellLists) -> CountTable | CellLists:
-                amount = change[1] * get(arcs.by_head.weights, arc)
-                return store.shift(get(arcs.by_head.columns, arc), change[0], amount)
-
-            store = lax.fori_loop(first_arc, end_arc, shift, store)
-            return put(labels, vertex, new), add(ledger, change[0], change[1:], axis=1), store
-
-        steps = jnp.where(new == old, 0, 2).astype(jnp.int32)
-        return _Progress(
-            *lax.fori_loop(jnp.int32(0), steps, move, (state.labels, state.ledger, store)),
-            communities=others + (new == opening),
-            next_slot=state.next_slot + born,
-            overflow=state.overflow | (opening == state.ledger.shape[1]),
-        )
-
-    end = lax.fori_loop(jnp.int32(0), arcs.vertex_count, take_turn, start)
-    return end.labels, end.overflow
+    steps = jnp.where(new == old, 0, 2).astype(jnp.int32)
+    return _Progress(
+        *lax.fori_loop(jnp.int32(0), steps, move, (state.labels, state.ledger, store)),
+        communities=others + (new == opening),
+        next_slot=state.next_slot + born,
+        overflow=state.overflow | (opening == state.ledger.shape[1]),
+    )

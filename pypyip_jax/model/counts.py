@@ -13,7 +13,7 @@ from jax import lax
 from jaxtyping import Array, Int
 
 from pypyip_jax.model.arcs import Arcs
-from pypyip_jax.model.loops import as_one_kernel, get, put, snapshot
+from pypyip_jax.model.loops import get, native_loop, put, snapshot
 
 # A GPU adds to one address at a time, so a long histogram is spread over copies.
 VALUES_PER_BIN_AND_COPY = 32
@@ -108,20 +108,14 @@ def tabled_cells(arcs: Arcs, labels: Int[Array, "vertices"], capacity: int) -> I
 
 def packed_cells(arcs: Arcs, labels: Int[Array, "vertices"], capacity: int) -> Int[Array, "arcs"]:
     """The cells of a column take consecutive numbers from that of its first arc."""
-    numbers = jnp.zeros_like(arcs.heads)
-    return _number_cells(
-        (numbers, jnp.full(capacity, -1, jnp.int32)), labels[arcs.heads], arcs.columns, arcs.column_starts
-    )
+    start = jnp.zeros_like(arcs.heads), jnp.full(capacity, -1, jnp.int32), jnp.int32(0)
+    inputs = labels[arcs.heads], arcs.columns, arcs.column_starts
+    return native_loop(arcs.column_starts[-1], _number_cell, start, inputs, keep=lambda state: state[0])
 
 
-@as_one_kernel
-def _number_cells(state: tuple[Array, Array], arc_labels: Array, columns: Array, column_starts: Array) -> Array:
-    def number(arc: Array, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        numbers, latest, unused = carry
-        label, first = get(arc_labels, arc), get(column_starts, get(columns, arc))
-        unused = jnp.maximum(unused, first)
-        previous = snapshot(get, latest, label)
-        cell = jnp.where(previous >= first, previous, unused)
-        return put(numbers, arc, cell), put(latest, label, cell), unused + (cell == unused)
-
-    return lax.fori_loop(jnp.int32(0), column_starts[-1], number, (*state, jnp.int32(0)))[0]
+def _number_cell(arc: Array, state: tuple, arc_labels: Array, columns: Array, column_starts: Array) -> tuple:
+    numbers, latest, unused = state
+    label, first = get(arc_labels, arc), get(column_starts, get(columns, arc))
+    previous, unused = snapshot(get, latest, label), jnp.maximum(unused, first)
+    cell = jnp.where(previous >= first, previous, unused)
+    return put(numbers, arc, cell), put(latest, label, cell), unused + (cell == unused)

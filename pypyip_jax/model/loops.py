@@ -1,30 +1,45 @@
 """Scalar loops at the speed of compiled code, for the CPU."""
 
+import functools
+import operator
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import jax
+import jax.numpy as jnp
 from jax import lax
 from jax.experimental.xla_metadata import set_xla_metadata
 from jaxtyping import Array
 
+State = TypeVar("State")
 Result = TypeVar("Result")
 
 
-def as_one_kernel(loop: Callable[..., Result]) -> Callable[..., Result]:
-    """Ask XLA's CPU back end to emit `loop` whole, where it would dispatch each operation by itself.
+def native_loop(
+    steps: Array, body: Callable[..., State], state: State, inputs: tuple, keep: Callable[[State], Result]
+) -> Result:
+    """`keep` of the state after `body(step, state, *inputs)` has run for each step. `body` may close over no array.
 
+    XLA's CPU back end is asked to emit the loop whole, where it would dispatch each operation by itself.
     Such a kernel cannot hold a scatter or a sort. Batching would bring scatters in, so under `vmap` chains take turns.
     """
 
-    @jax.custom_batching.sequential_vmap
-    def kernel(state: Any, *inputs: Any) -> Result:
-        # XLA aborts on an input that the kernel turns out not to use, so all are handed back and kept alive.
-        result, inputs = jax.jit(lambda state, inputs: (loop(state, *inputs), inputs))(state, inputs)
-        result = set_xla_metadata(result, xla_cpu_small_call="true", inlineable="false")
-        return lax.optimization_barrier((result, inputs))[0]
+    def loop(steps: Array, state: State, inputs: tuple) -> Result:
+        first = _zero_that_needs((state, inputs))
+        return keep(lax.fori_loop(first, steps, lambda step, state: body(step, state, *inputs), state))
 
-    return kernel
+    @jax.custom_batching.sequential_vmap
+    def kernel(*arguments: Any) -> Result:
+        arguments = lax.optimization_barrier(arguments)  # or constants would be copied in, and leave theirs unused
+        return set_xla_metadata(jax.jit(loop)(*arguments), xla_cpu_small_call="true", inlineable="false")
+
+    return kernel(steps, state, inputs)
+
+
+def _zero_that_needs(arguments: Any) -> Array:
+    """XLA aborts on an argument that such a kernel does not use, and it cannot tell that this is always 0."""
+    corners = [leaf[(0,) * leaf.ndim].astype(jnp.int32) for leaf in jax.tree.leaves(arguments)]
+    return lax.population_count(functools.reduce(operator.xor, corners)) >> 6
 
 
 def get(array: Array, index: Array, axis: int = 0) -> Array:

@@ -47,7 +47,7 @@ def _log_rising_jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
     base, factors = primals
     shaped = jnp.broadcast_to(base, jnp.broadcast_shapes(base.shape, jnp.shape(factors)))
     value, slope = jax.jvp(lambda base: log_rising.fun(base, factors), (shaped,), (jnp.ones_like(shaped),))
-    return value, slope * tangents[0]
+    return value, jnp.where(jnp.asarray(factors) > 0, slope, 0) * tangents[0]
 
 
 def log1p(x: Float[Array, "..."]) -> Float[Array, "..."]:

@@ -10,13 +10,13 @@ from pypyip_jax.model import Arcs
 
 
 def draws_from(capacity, *, parallel):
-    """Chains that start in one community and open about a hundred."""
-    arcs = Arcs.from_matrix(nx.to_scipy_sparse_array(nx.ring_of_cliques(100, 5)))
+    """Chains that start in one community, and drift towards one for each vertex."""
+    arcs = Arcs.from_matrix(nx.to_scipy_sparse_array(nx.cycle_graph(120)))
     backend = backends.Backend(arcs, jax.devices("cpu")[0] if not parallel else jax.devices()[0], parallel=parallel)
     batch = range(2 if parallel else 1)
-    start = {"labels": np.zeros((len(batch), 500), np.int32)}
-    start |= {name: np.full(len(batch), value) for name, value in (("alpha", 0.5), ("theta", 0.05), ("beta", 0.01))}
-    sampling = chains.Sampling(warmup=0, draws=120, keep_every=1, sweep_dtype=np.float64)
+    start = {"labels": np.zeros((len(batch), 120), np.int32)}
+    start |= {name: np.full(len(batch), value) for name, value in (("alpha", 1.0), ("theta", 0.5), ("beta", 1.0))}
+    sampling = chains.Sampling(warmup=0, draws=100, keep_every=1, sweep_dtype=np.float64)
     schedule = backend.exact_schedule(len(batch))
     return backend.run(
         lambda batch: chains.sample(backend, schedule, batch, 0, start, capacity, sampling, id), [batch], 64
@@ -25,7 +25,7 @@ def draws_from(capacity, *, parallel):
 
 @pytest.mark.parametrize(
     ("parallel", "wide_tables", "ample"),
-    [(True, True, 512), (False, True, 512), (False, False, 64)],
+    [(True, True, 256), (False, True, 256), (False, False, 64)],
     ids=["blocks", "tables", "lists"],
 )
 def test_a_tiny_and_an_ample_capacity_give_the_same_draws(monkeypatch, parallel, wide_tables, ample):
@@ -39,8 +39,8 @@ def test_a_tiny_and_an_ample_capacity_give_the_same_draws(monkeypatch, parallel,
 
 
 def test_the_chunk_that_moves_to_cell_lists_replays_the_same_noise(monkeypatch):
-    monkeypatch.setattr(chains, "LONGEST_CHUNK", 120)
-    np.testing.assert_array_equal(draws_from(64, parallel=False).labels, draws_from(512, parallel=False).labels)
+    monkeypatch.setattr(chains, "LONGEST_CHUNK", 100)
+    np.testing.assert_array_equal(draws_from(64, parallel=False).labels, draws_from(256, parallel=False).labels)
 
 
 def test_chains_run_in_batches_and_what_cannot_fit_is_refused(monkeypatch, lesmis):

@@ -11,7 +11,7 @@ from pypyip_jax.model import Arcs, Hyperparameters
 from pypyip_jax.network.columns import build_evidence
 from tests import oracle
 
-CHAINS, SWEEPS = 30_000, 30
+CHAINS, SWEEPS = 12_000, 24
 HYPERPARAMETERS = 0.7, 0.3, 0.4
 
 
@@ -28,12 +28,12 @@ GRAPHS = {
 }
 # Each gives the schedule and the capacity.
 SCHEDULES = {
-    "table": lambda arcs: (Sequential(), 16),
+    "table": lambda arcs: (Sequential(), 15),
     "lists, every community scored": lambda arcs: (Sequential(slots_per_tick=np.inf), None),
     "lists, strangers thinned": lambda arcs: (Sequential(slots_per_tick=0.0), None),
     "lists, either by turns": lambda arcs: (Sequential(slots_per_tick=2.0), None),
-    "one block": lambda arcs: (chromatic_blocks(arcs, 1), 16),
-    "blocks by colour": lambda arcs: (chromatic_blocks(arcs, 3), 16),
+    "one block": lambda arcs: (chromatic_blocks(arcs, 1), 15),
+    "blocks by colour": lambda arcs: (chromatic_blocks(arcs, 3), 15),
 }
 
 

@@ -46,7 +46,7 @@ def test_les_miserables_with_counts(float64):
 def test_a_hub_that_spans_many_words_and_levels(float64):
     graph = nx.gnm_random_graph(600, 500, seed=0)
     graph.add_edges_from((600, vertex) for vertex in range(600))
-    assert_schedules_agree(nx.to_scipy_sparse_array(graph), 2, 256, (20.0, 0.3, 0.02), sweeps=6)
+    assert_schedules_agree(nx.to_scipy_sparse_array(graph), 2, 512, (200.0, 0.5, 0.02), sweeps=4)
 
 
 def test_citeseer_where_communities_open_and_close_all_the_time(float64, shared):

@@ -84,6 +84,7 @@ def test_labels_and_hyperparameters_keep_their_joint_distribution(float64, simul
     )
 
 
+@pytest.mark.filterwarnings("ignore:Some donated buffers")  # NumPyro's own, under vmap
 @pytest.mark.parametrize(
     ("inner", "chain_method", "parallel"),
     [(Slice, "vectorized", True), (Slice, jax.vmap, False), (NUTS, "sequential", False)],
