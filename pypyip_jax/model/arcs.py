@@ -66,7 +66,7 @@ class Arcs:
         matrix = matrix.astype(np.int32, copy=False)
         by_column = matrix.tocsc()
         used = np.diff(by_column.indptr) > 0
-        column_starts = np.append(by_column.indptr[:-1][used], matrix.nnz)
+        column_starts = by_column.indptr[np.append(used, True)]
         vertices, columns, arcs = matrix.shape[0], len(column_starts) - 1, matrix.nnz
         numbers = matrix.indices if used.all() else (np.cumsum(used, dtype=np.int32) - 1)[matrix.indices]
         vertex_axis = round_up(vertices, SMALLEST_VERTEX_AXIS) if pad else vertices

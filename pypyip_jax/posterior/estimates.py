@@ -7,6 +7,9 @@ from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from pypyip_jax.network.columns import Evidence
 
+COMMUNITIES_AT_ONCE = 1000
+LABELS_AT_ONCE = 100_000
+
 
 def by_size(labels: np.ndarray) -> np.ndarray:
     """Renumber so that 0 is the largest community; among equals, the one with the first vertex comes first.
@@ -32,7 +35,16 @@ def match(labels: np.ndarray, reference: np.ndarray) -> np.ndarray:
 
 def confidence(best: np.ndarray, draws: np.ndarray) -> np.ndarray:
     """The share of the draws (draws × vertices) that put each vertex in its best community."""
-    return sum((match(draw, best) == best for draw in draws), np.zeros(len(best))) / len(draws)
+    # Draws are matched several at a time, as disjoint parts of one problem, because each call has a fixed cost.
+    stride = max(best.max(), draws.max()) + 1
+    at_once = max(min(COMMUNITIES_AT_ONCE // stride, LABELS_AT_ONCE // len(best)), 1)
+    agreed = np.zeros(len(best))
+    for first in range(0, len(draws), at_once):
+        batch = draws[first : first + at_once]
+        offsets = stride * np.arange(len(batch))[:, None]
+        reference = (best + offsets).ravel()
+        agreed += (match((batch + offsets).ravel(), reference) == reference).reshape(batch.shape).sum(axis=0)
+    return agreed / len(draws)
 
 
 def flows(evidence: Evidence, labels: np.ndarray, beta: float) -> pd.DataFrame:
