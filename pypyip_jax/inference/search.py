@@ -21,6 +21,7 @@ from pypyip_jax.model.density import Hyperparameters
 
 STAGE = 0
 FIRST_COMMUNITIES = 48
+LARGE_NETWORK, FIRST_COMMUNITIES_IF_LARGE = 150_000, 96
 FIRST_HYPERPARAMETERS = 1.0, 0.1, 0.05  # a small β makes chance overlaps count, which seeds communities
 SWEEPS = 5  # of each anneal, before its greedy sweep
 REFIT_STEPS, FINAL_REFIT_STEPS = 30, 300
@@ -109,7 +110,8 @@ class _Search:
     ) -> None:
         self.backend, self.schedule, self.log_posterior_apart = backend, schedule, log_posterior_apart
         self.streams = Streams(seed, STAGE, chains)
-        first = min(FIRST_COMMUNITIES, backend.vertices)
+        first = FIRST_COMMUNITIES_IF_LARGE if backend.vertices > LARGE_NETWORK else FIRST_COMMUNITIES
+        first = min(first, backend.vertices)
         self.capacity, self.communities = backend.capacity_for(first), first
         shape = backend.arcs.degrees.shape
         labels = np.stack(

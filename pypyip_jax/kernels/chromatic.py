@@ -25,7 +25,7 @@ class _Progress(NamedTuple):
     counts: Int[Array, "columns capacity"]
     sizes: Int[Array, "capacity"]
     totals: Int[Array, "capacity"]
-    tags: Int[Array, "capacity"]
+    communities: Int[Array, ""]
     next_slot: Int[Array, ""]  # for the next birth
     overflow: Bool[Array, ""]
     passes: Int[Array, ""]
@@ -33,9 +33,9 @@ class _Progress(NamedTuple):
 
 class _Guess(NamedTuple):
     labels: Int[Array, "positions"]
-    born: Bool[Array, "positions"]  # who opens a community
+    change: Int[Array, "positions"]  # 1 for opening a community, −1 for closing one
     overflow: Bool[Array, ""]
-    changed: Bool[Array, ""]
+    unsettled: Bool[Array, ""]
     passes: Int[Array, ""]
 
 
@@ -69,54 +69,54 @@ def chromatic_sweep(
             by_strip = log_evidence(seen, [weight[:, None] for weight in weights], beta, repeats=arcs.weight_bits > 1)
             return _sum_strips(by_strip, strips)
 
-        private_evidence = evidence_of(schedule.private_arcs, private_strips, lambda _: 0)
+        def noise_of(tags: Array) -> Array:
+            return temperature * noise.gumbel(_read(seeds, members), tags, beta.dtype)
+
+        # What no pass changes is computed once.
+        settled = evidence_of(schedule.private_arcs, private_strips, lambda _: 0) + noise_of(slots)
 
         def birth_slots(born: Array) -> Array:
             return jnp.minimum(progress.next_slot + _before(born.astype(jnp.int32)), capacity)
 
-        def tags_after(guess: _Guess) -> Array:
-            opened = jnp.where(guess.born, guess.labels, capacity)
-            return progress.tags.at[opened].set(noise.founder_tag(members), mode="drop")
-
         def redraw(guess: _Guess) -> _Guess:
-            evidence, seen_sizes, seen_totals = private_evidence, sizes - own, totals - own * degrees[:, None]
+            evidence, seen_sizes, seen_totals = settled, sizes - own, totals - own * degrees[:, None]
             if shared is not None:
                 moves = (slots == guess.labels[:, None]).astype(jnp.int32) - (slots == old[:, None])
                 seen_sizes += _before(moves)
                 seen_totals += _before(moves * degrees[:, None])
                 evidence += evidence_of(shared.arcs, shared_strips, _corrector(shared, words, old, guess.labels, slots))
-            alone = jnp.take_along_axis(seen_sizes, old[:, None], axis=1)[:, 0] == 0
-            opening = jnp.where(alone, old, birth_slots(guess.born))
+            alone = present & (jnp.take_along_axis(seen_sizes, old[:, None], axis=1)[:, 0] == 0)
+            opening = jnp.where(alone, old, birth_slots(guess.change > 0))
+            others = jnp.maximum(progress.communities + _before(guess.change) - alone, 0)
+            # A new community has the same noise whichever slot it would take, so one birth does not undo the next.
+            new_noise = noise_of(jnp.array([noise.NEW_COMMUNITY])) - noise_of(opening[:, None])
+            others, opening, new_noise = lax.optimization_barrier((others, opening, new_noise))
+            is_opening = slots == opening[:, None]
             scores = log_conditional(
-                evidence,
+                evidence + jnp.where(is_opening, new_noise, 0),
                 totals=seen_totals,
                 sizes=seen_sizes,
-                opening=slots == opening[:, None],
-                communities=(seen_sizes > 0).sum(axis=1, keepdims=True, dtype=jnp.int32),
+                opening=is_opening,
+                communities=others[:, None],
                 degree=degrees[:, None],
                 column_count=arcs.column_count,
                 hyperparameters=hyperparameters,
             )
-            tags = jnp.where(slots == opening[:, None], noise.NEW_COMMUNITY, tags_after(guess))
-            scores += temperature * noise.gumbel(_read(seeds, members), tags, beta.dtype)
             choices = jnp.where(present, lax.argmax(scores, 1, jnp.int32), old)
-
-            # A birth shifts the slots of later births, and those who joined one follow its founder.
             born = (choices == opening) & ~alone & present
-            opened = jnp.where(born, birth_slots(born), capacity)
-            successor = slots.at[jnp.where(guess.born, guess.labels, capacity)].set(opened, mode="drop")
-            new = jnp.where(born, opened, _read(successor, choices))
-            new, born = jnp.where(new < capacity, new, old), opened < capacity
+            new = jnp.where(born, birth_slots(born), choices)
+            change = (born & (new < capacity)).astype(jnp.int32) - (alone & (choices != old))
+            new = jnp.where(new < capacity, new, old)
             return _Guess(
                 labels=new,
-                born=born,
+                change=change,
                 overflow=jnp.any(present & (opening == capacity)),
-                changed=jnp.any((new != guess.labels) | (born != guess.born)),
+                unsettled=jnp.any((new != guess.labels) | (change != guess.change)),
                 passes=guess.passes + 1,
             )
 
-        guess = _Guess(old, jnp.zeros_like(present), jnp.bool_(False), jnp.bool_(True), progress.passes)
-        guess = redraw(guess) if shared is None else lax.while_loop(lambda guess: guess.changed, redraw, guess)
+        guess = _Guess(old, jnp.zeros_like(old), jnp.bool_(False), jnp.bool_(True), progress.passes)
+        guess = redraw(guess) if shared is None else lax.while_loop(lambda guess: guess.unsettled, redraw, guess)
 
         moved = guess.labels != old
         ends = jnp.where(moved, jnp.stack([old, guess.labels]), capacity)
@@ -129,14 +129,14 @@ def chromatic_sweep(
             counts=counts,
             sizes=sizes.at[ends].add(signs, mode="drop"),
             totals=totals.at[ends].add(signs * degrees, mode="drop"),
-            tags=tags_after(guess),
-            next_slot=progress.next_slot + guess.born.sum(dtype=jnp.int32),
+            communities=progress.communities + guess.change.sum(dtype=jnp.int32),
+            next_slot=progress.next_slot + (guess.change > 0).sum(dtype=jnp.int32),
             overflow=progress.overflow | guess.overflow,
             passes=guess.passes,
         ), None
 
     counts, (sizes, totals) = count_table(arcs, labels, capacity), sizes_and_totals(arcs, labels, capacity)
-    start = _Progress(labels, counts, sizes, totals, slots, labels.max() + 1, jnp.bool_(False), jnp.int32(0))
+    start = _Progress(labels, counts, sizes, totals, labels.max() + 1, labels.max() + 1, jnp.bool_(False), jnp.int32(0))
     by_block = schedule.members, schedule.private_strips, shared and shared.strips, shared and shared.words
     end, _ = lax.scan(sweep_block, start, by_block)
     return end.labels, end.overflow, end.passes

@@ -1,8 +1,7 @@
 """Gumbel noise for a sweep.
 
-The noise of a choice depends on the key, the vertex and the community's *tag*, and on nothing else.
-So every schedule and every capacity sees the same noise, and a birth does not disturb other choices.
-A community that is there when the sweep starts is tagged with its slot, and a later one with its founder.
+The noise of a choice depends on the key, the vertex and a *tag*: the community's slot, or `NEW_COMMUNITY`.
+So every schedule and every capacity sees the same noise.
 """
 
 import jax
@@ -13,11 +12,6 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
 from pypyip_jax.model.special import log1p
 
 NEW_COMMUNITY = -1
-
-
-def founder_tag(vertex: Int[Array, "..."]) -> Int[Array, "..."]:
-    """The tag of a community that `vertex` opened in this sweep."""
-    return NEW_COMMUNITY - 1 - vertex
 
 
 def vertex_seeds(key: PRNGKeyArray, vertices: int) -> UInt32[Array, "vertices 2"]:

@@ -8,7 +8,6 @@ from jaxtyping import Array, Bool, Float, Int, UInt32
 
 from pypyip_jax.kernels.cell_lists import CellLists
 from pypyip_jax.kernels.count_table import CountTable
-from pypyip_jax.kernels.noise import founder_tag
 from pypyip_jax.kernels.visit import Visit
 from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.counts import count_table, sizes_and_totals
@@ -29,7 +28,7 @@ class Sequential(NamedTuple):
 
 class _Progress(NamedTuple):
     labels: Int[Array, "vertices"]
-    ledger: Int[Array, "3 slots"]
+    ledger: Int[Array, "2 slots"]
     store: CountTable | CellLists
     communities: Int[Array, ""]
     next_slot: Int[Array, ""]  # for the next birth
@@ -52,7 +51,7 @@ def sequential_sweep(
         store = CellLists.build(arcs, labels, slots, hyperparameters.beta, schedule.slots_per_tick)
     else:
         store = CountTable(count_table(arcs, labels, capacity))
-    ledger = jnp.stack([*sizes_and_totals(arcs, labels, slots), jnp.arange(slots, dtype=jnp.int32)])
+    ledger = jnp.stack(sizes_and_totals(arcs, labels, slots))
     starts = arcs.by_head.starts
     facts = jnp.arange(len(labels), dtype=jnp.int32), labels, arcs.degrees, starts[:-1], starts[1:]
     turns = jnp.column_stack([*facts, seeds.view(jnp.int32)])
@@ -95,9 +94,7 @@ def _take_turn(
             temperature,
         )
     )
-    born = new == state.next_slot
-    retag = jnp.where(born, founder_tag(vertex) - new, 0)
-    leave_and_join = jnp.array([[old, -1, -degree, 0], [new, 1, degree, retag]], jnp.int32)
+    leave_and_join = jnp.array([[old, -1, -degree], [new, 1, degree]], jnp.int32)
 
     def move(step: Array, carry: tuple) -> tuple:
         labels, ledger, store = carry
@@ -114,6 +111,6 @@ def _take_turn(
     return _Progress(
         *lax.fori_loop(jnp.int32(0), steps, move, (state.labels, state.ledger, store)),
         communities=others + (new == opening),
-        next_slot=state.next_slot + born,
+        next_slot=state.next_slot + (new == state.next_slot),
         overflow=state.overflow | (opening == state.ledger.shape[1]),
     )

@@ -38,7 +38,7 @@ class Visit(NamedTuple):
     others: Int[Array, ""]  # communities, without this vertex
     in_use: Int[Array, ""]  # slots, up to the next vacant one
     labels: Int[Array, "vertices"]
-    ledger: Int[Array, "3 slots"]  # each slot's size, total and tag
+    ledger: Int[Array, "2 slots"]  # each slot's size and total
     arcs: Arcs
     hyperparameters: Hyperparameters
     temperature: Float[Array, ""]
@@ -63,7 +63,7 @@ class Visit(NamedTuple):
 
     def race(self, slots: Array, ledger: Array, evidence: Array, length: Array, best: Choice) -> Choice:
         """The winner among `best` and the first `length` of these slots."""
-        tags = jnp.where(slots == self.opening, noise.NEW_COMMUNITY, ledger[2])
+        tags = jnp.where(slots == self.opening, noise.NEW_COMMUNITY, slots)
         gumbel = noise.gumbel(self.seed, tags, evidence.dtype)
         scores = self.log_weights(slots, ledger, evidence) + self.temperature * gumbel
 

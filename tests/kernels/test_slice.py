@@ -48,7 +48,7 @@ def test_a_density_that_is_not_a_number_cannot_hang_it():
 
 
 def test_noise_picks_each_tag_with_its_weight():
-    tags = jnp.array([0, 1, 2, 3, 64, noise.NEW_COMMUNITY, noise.founder_tag(0), noise.founder_tag(1)])
+    tags = jnp.array([0, 1, 2, 3, 64, noise.NEW_COMMUNITY, 65, 2**30])
     weights = np.array([0.3, 0.2, 0.2, 0.1, 0.1, 0.05, 0.0499, 0.0001])
     gumbel = noise.gumbel(noise.vertex_seeds(jax.random.key(0), 1_000_000), tags, jnp.float32)
     winners = np.bincount(np.argmax(np.log(weights) + gumbel, axis=1))
