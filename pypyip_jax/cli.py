@@ -117,7 +117,7 @@ def _cache_compiled_code() -> None:
     import jax
     import platformdirs
 
-    if jax.config.jax_compilation_cache_dir is None:
+    if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("pypyip-jax"))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     # A cache that cannot be used only costs time.

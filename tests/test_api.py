@@ -156,6 +156,7 @@ def test_bad_options_are_named(options):
 def test_importing_is_light_and_fitting_leaves_jax_as_it_was():
     program = (
         "import sys, pypyip_jax.cli, pypyip_jax as pp; assert not {'jax', 'pandas'} & set(sys.modules); import jax;"
-        "before = dict(jax.config.values); pp.fit('lesmis', draws=0); assert before.items() <= jax.config.values.items()"
+        "before = dict(jax.config.values); pp.fit('lesmis', draws=0);"
+        "assert before.items() <= jax.config.values.items()"
     )
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0

@@ -16,7 +16,8 @@ from pypyip_jax.kernels.gibbs import Schedule
 from pypyip_jax.kernels.sequential import Sequential
 from pypyip_jax.model.arcs import Arcs
 
-Job, Result = TypeVar("Job"), TypeVar("Result")
+Job = TypeVar("Job")
+Result = TypeVar("Result")
 
 # A local scope for the few sums that need float64. It holds for one thread.
 wide_types: Any = getattr(jax if hasattr(jax, "enable_x64") else jax.experimental, "enable_x64")  # noqa: B009
@@ -28,6 +29,7 @@ ARCS_PER_VERTEX_OF_WORK = 10
 WORK_FOR_WIDE_TABLES = 2_000_000
 WIDEST_CPU_TABLE = 256
 SEARCH_BLOCKS = 8
+ARCS_PER_BLOCK, VERTICES_PER_BLOCK, MOST_BLOCKS = 500_000, 128, 40
 COMPILER_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
 
 
@@ -97,7 +99,8 @@ class Backend:
 def blocks_for(arcs: Arcs, chains: int) -> int:
     """More blocks need fewer corrections, but each must fill the device, and all are padded to the heaviest vertex."""
     heaviest = int(np.diff(np.asarray(arcs.by_head.starts)).max())
-    return int(np.clip(min(len(arcs.heads) * chains // 500_000, len(arcs.heads) // max(heaviest, 1)), 1, 64))
+    by_work, by_vertices = len(arcs.heads) * chains // ARCS_PER_BLOCK, len(arcs.degrees) // VERTICES_PER_BLOCK
+    return max(min(by_work, by_vertices, len(arcs.heads) // max(heaviest, 1), MOST_BLOCKS), 1)
 
 
 def across_chains(step: Callable[..., Result]) -> Callable[..., Result]:

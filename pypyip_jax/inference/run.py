@@ -69,10 +69,8 @@ def with_defaults(settings: Settings, backend: Backend) -> Settings:
     draws = settings.draws
     if draws is None:
         draws = int(np.clip((2e9 if backend.parallel else 8e7) // backend.work // 100 * 100, 200, 1000))
-    if backend.parallel:
-        chains = int(np.clip(4e6 // backend.work, 4 if draws else 1, 8))
-    else:
-        chains = 4 if draws else 2
+    on_cpu, fewest = (4, 4) if draws else (2, 1)
+    chains = int(np.clip(4e6 // backend.work, fewest, 8)) if backend.parallel else on_cpu
     warmup = draws // 2 if settings.warmup is None else settings.warmup
     return settings._replace(chains=settings.chains or chains, draws=draws, warmup=warmup if draws else 0)
 
@@ -95,14 +93,14 @@ class _Runner:
         together = self._evaluate(np.zeros((1, len(self.backend.arcs.degrees)), np.int32))
         candidates = [together] if found is None else [together, found]
         # Chains would only drift towards one community for each vertex, slowly and with nothing to show.
-        apart_wins = self.apart() + TIE > _best(candidates).log_posterior
+        apart_wins = self.apart() + TIE > float(_best(candidates).log_posterior)
         skipped = found is not None and apart_wins and self.backend.vertices > MOST_VERTICES_SAMPLED_APART
         draws = self._sample(found) if self.draws and not skipped else None
         if draws is not None:
             candidates.append(self._evaluate(draws.best_labels[[draws.traces["lp"].max(axis=1).argmax()]]))
             draws = draws._replace(labels=draws.labels[..., : self.backend.vertices])
         best = _best(candidates)
-        structure = bool(best.log_posterior > max(self.apart(), together.log_posterior[0]) + TIE)
+        structure = float(best.log_posterior) > max(self.apart(), float(together.log_posterior[0])) + TIE
         best = best if structure else _best([together])
         return Run(
             labels=np.asarray(best.labels[: self.backend.vertices]),

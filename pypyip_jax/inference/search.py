@@ -167,10 +167,9 @@ class _Search:
     def _grow(self, capacity: int | None) -> None:
         if self.communities > MOST_WITHOUT_STRUCTURE and self.scores.max() < self.log_posterior_apart():
             return
-        arcs, device = self.backend.arcs, self.backend.device
-        if self.backend.parallel and capacity is not None:
-            if capacity > WIDEST_PARALLEL_TABLE or memory.chains_that_fit(arcs, device, capacity) < len(self.scores):
-                raise TooManyCommunitiesError
+        room = memory.chains_that_fit(self.backend.arcs, self.backend.device, capacity)
+        if self.backend.parallel and ((capacity or 0) > WIDEST_PARALLEL_TABLE or room < len(self.scores)):
+            raise TooManyCommunitiesError
         self.capacity = capacity
 
     def _own(self, labels: Array) -> tuple:

@@ -1,5 +1,7 @@
 """The second form of "no structure": one community for each vertex. The first is one community for all."""
 
+from typing import Any
+
 import jax
 import numpy as np
 
@@ -16,14 +18,12 @@ FEWEST_BINS = 1024
 def log_posterior_apart(arcs: Arcs) -> float:
     """The log posterior of one community for each vertex, at its best hyperparameters. It needs no table."""
     vertices = int(arcs.vertex_count)
-    weights = np.asarray(arcs.weights) if arcs.weight_bits > 1 else None
-    counts = (
-        _padded(*np.unique(weights, return_counts=True))
-        if weights is not None
-        else _padded([1], [int(arcs.column_starts[-1])])
-    )
+    weights = np.asarray(arcs.weights)
+    ones = np.count_nonzero(weights == 1)
+    repeats, frequencies = np.unique(weights[weights > 1], return_counts=True)
+    counts = _padded([1, *repeats], [ones, *frequencies])
     totals = _padded(*np.unique(np.asarray(arcs.degrees)[:vertices], return_counts=True))
-    summary = Tally(counts, totals, _padded([1], [vertices]), np.asarray(arcs.column_count))
+    summary = Tally(counts, totals, _padded([1], [vertices]), jax.device_get(arcs.column_count))
     with wide_types(True), jax.default_device(jax.devices("cpu")[0]):
         return float(_maximise(summary, Hyperparameters(*np.array([1.0, 0.9, 1.0])), STEPS)[1])
 
@@ -31,7 +31,8 @@ def log_posterior_apart(arcs: Arcs) -> float:
 _maximise = jax.jit(maximise)
 
 
-def _padded(values: np.ndarray | list[int], frequencies: np.ndarray | list[int]) -> Histogram:
+def _padded(values: Any, frequencies: Any) -> Histogram:
     """One shape for nearly every network, so one compiled program."""
     padding = 0, -len(values) % FEWEST_BINS
-    return Histogram(*(np.pad(part, padding).astype(np.int32) for part in (values, frequencies)))
+    values, frequencies = (np.pad(part, padding).astype(np.int32) for part in (values, frequencies))
+    return Histogram(values, frequencies)

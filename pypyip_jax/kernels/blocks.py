@@ -4,6 +4,9 @@ Every sum of floats in that sweep is a gather over fixed indices, never a scatte
 so that a GPU gives the same bits each time.
 """
 
+# The tuples hold NumPy arrays until the whole schedule goes to the device.
+# mypy: disable-error-code="arg-type"
+
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -89,7 +92,6 @@ def chromatic_blocks(arcs: Arcs, blocks: int = 8) -> Blocks:
         (np.ones(len(columns), np.float32), columns, starts), (len(starts) - 1, len(arcs.column_starts) - 1)
     )
     members = colour(pattern, min(blocks, pattern.shape[0]))
-    blocks, positions = members.shape
 
     # SciPy's transpose is a counting sort: it orders each block's arcs by column, then by position.
     numbered = sparse.csr_array((np.arange(len(columns), dtype=np.int32), columns, starts), pattern.shape)

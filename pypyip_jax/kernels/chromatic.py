@@ -5,7 +5,7 @@ counts that it would see if those before it had made their guessed moves. Pass i
 i vertices, so the passes reach a fixed point, and that point is the sequential sweep's result.
 """
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -13,7 +13,8 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int, UInt32
 
 from pypyip_jax.kernels import noise
-from pypyip_jax.kernels.blocks import NOTHING, WORD, ArcList, Blocks, SharedArcs, Strips, Words
+from pypyip_jax.kernels.blocks import NOTHING, ArcList, Blocks, Strips
+from pypyip_jax.kernels.corrections import before, count_corrections, earlier_moves, read
 from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.conditional import log_conditional, log_evidence
 from pypyip_jax.model.counts import count_table, sizes_and_totals
@@ -29,6 +30,14 @@ class _Progress(NamedTuple):
     next_slot: Int[Array, ""]  # for the next birth
     overflow: Bool[Array, ""]
     passes: Int[Array, ""]
+
+
+class _Unfolded(NamedTuple):
+    """Each strip's first arc, second arc and so on, with weight 0 past its end."""
+
+    indices: Int[Array, "width strips"]
+    columns: Int[Array, "width strips"]
+    weights: Int[Array, "width strips"]
 
 
 class _Guess(NamedTuple):
@@ -48,7 +57,7 @@ def chromatic_sweep(
     temperature: Float[Array, ""],
     capacity: int,
 ) -> tuple[Int[Array, "vertices"], Bool[Array, ""], Int[Array, ""]]:
-    """Redraw each block of these compact labels in turn. Also gives the overflow flag, and the passes that all blocks took."""
+    """Redraw each block of these compact labels in turn. Also gives the overflow flag, and the number of passes."""
     slots = jnp.arange(capacity, dtype=jnp.int32)
     shared, beta = schedule.shared, hyperparameters.beta
 
@@ -59,35 +68,40 @@ def chromatic_sweep(
         old, degrees = _take(labels, members), _take(arcs.degrees, members)
         own = (slots == old[:, None]) & present[:, None]
 
-        def evidence_of(arc_list: ArcList, strips: Strips, correction: Callable[[Array], Array | int]) -> Array:
-            indices, weights = _unfold(arc_list, strips)
-            own_slot = slots == _read(old, strips.position)[:, None]
+        def evidence_of(unfolded: _Unfolded, strips: Strips, corrections: Sequence[Array | int]) -> Array:
+            own_slot = slots == read(old, strips.position)[:, None]
+            weights = [weight[:, None] for weight in unfolded.weights]
             seen = [
-                _read(counts, _read(arc_list.columns, arc)) - own_slot * weight[:, None] + correction(arc)
-                for arc, weight in zip(indices, weights, strict=True)
+                read(counts, column) - jnp.where(own_slot, weight, 0) + correction
+                for column, weight, correction in zip(unfolded.columns, weights, corrections, strict=True)
             ]
-            by_strip = log_evidence(seen, [weight[:, None] for weight in weights], beta, repeats=arcs.weight_bits > 1)
-            return _sum_strips(by_strip, strips)
+            return _sum_strips(log_evidence(seen, weights, beta, repeats=arcs.weight_bits > 1), strips)
 
         def noise_of(tags: Array) -> Array:
-            return temperature * noise.gumbel(_read(seeds, members), tags, beta.dtype)
+            return temperature * noise.gumbel(read(seeds, members), tags, beta.dtype)
 
-        # What no pass changes is computed once.
-        settled = evidence_of(schedule.private_arcs, private_strips, lambda _: 0) + noise_of(slots)
+        # What no pass changes is computed once. Barriers keep XLA from fusing a table into each of its readers.
+        private_arcs = _unfold(schedule.private_arcs, private_strips)
+        settled = evidence_of(private_arcs, private_strips, [0] * private_strips.width) + noise_of(slots)
+        if shared is not None:
+            shared_arcs = _unfold(shared.arcs, shared_strips)
+            places = read(shared.word, shared_arcs.indices), read(shared.earlier, shared_arcs.indices)
+            settled, shared_arcs, places = lax.optimization_barrier((settled, shared_arcs, places))
 
         def birth_slots(born: Array) -> Array:
-            return jnp.minimum(progress.next_slot + _before(born.astype(jnp.int32)), capacity)
+            return jnp.minimum(progress.next_slot + before(born.astype(jnp.int32)), capacity)
 
         def redraw(guess: _Guess) -> _Guess:
             evidence, seen_sizes, seen_totals = settled, sizes - own, totals - own * degrees[:, None]
             if shared is not None:
-                moves = (slots == guess.labels[:, None]).astype(jnp.int32) - (slots == old[:, None])
-                seen_sizes += _before(moves)
-                seen_totals += _before(moves * degrees[:, None])
-                evidence += evidence_of(shared.arcs, shared_strips, _corrector(shared, words, old, guess.labels, slots))
+                arrived, arrived_arcs = earlier_moves(old, guess.labels, degrees, slots)
+                seen_sizes, seen_totals = seen_sizes + arrived, seen_totals + arrived_arcs
+                evidence += evidence_of(
+                    shared_arcs, shared_strips, count_corrections(words, *places, old, guess.labels, slots)
+                )
             alone = present & (jnp.take_along_axis(seen_sizes, old[:, None], axis=1)[:, 0] == 0)
             opening = jnp.where(alone, old, birth_slots(guess.change > 0))
-            others = jnp.maximum(progress.communities + _before(guess.change) - alone, 0)
+            others = jnp.maximum(progress.communities + before(guess.change) - alone, 0)
             # A new community has the same noise whichever slot it would take, so one birth does not undo the next.
             new_noise = noise_of(jnp.array([noise.NEW_COMMUNITY])) - noise_of(opening[:, None])
             others, opening, new_noise = lax.optimization_barrier((others, opening, new_noise))
@@ -121,9 +135,9 @@ def chromatic_sweep(
         moved = guess.labels != old
         ends = jnp.where(moved, jnp.stack([old, guess.labels]), capacity)
         signs = jnp.array([[-1], [1]], jnp.int32)
-        counts = _move_arcs(counts, schedule.private_arcs, private_strips, ends)
+        counts = _move_arcs(counts, private_arcs, private_strips, ends)
         if shared is not None:
-            counts = _move_arcs(counts, shared.arcs, shared_strips, ends)
+            counts = _move_arcs(counts, shared_arcs, shared_strips, ends)
         return _Progress(
             labels=labels.at[members].set(guess.labels, mode="drop"),
             counts=counts,
@@ -142,45 +156,11 @@ def chromatic_sweep(
     return end.labels, end.overflow, end.passes
 
 
-def _corrector(
-    shared: SharedArcs, words: Words, old: Array, new: Array, slots: Array
-) -> Callable[[Int[Array, "arcs"]], Int[Array, "arcs capacity"]]:
-    """What the earlier heads of a shared arc's column add to each count by moving.
-
-    The moves of 16 arcs into and out of a slot are the bits of one word. So a prefix sum over arcs
-    is a population count, plus a carry from a prefix sum that is 16 times shorter.
-    """
-    bits = sum(
-        (_read(labels, positions)[:, None] == slots).astype(jnp.uint32) << (half + bit)
-        for half, labels in ((0, new), (WORD, old))
-        for bit, positions in enumerate(words.positions)
-    )
-
-    def net_arrivals(bits: Array, mask: Array, planes: Array) -> Array:
-        masks = [mask] if len(planes) == 1 else [mask & plane for plane in planes]
-        return sum(
-            (_ones(bits & mask[:, None]) - _ones(bits & mask[:, None] << WORD)) << place
-            for place, mask in enumerate(masks)
-        )
-
-    running = _before(net_arrivals(bits, words.last_run, words.weight_planes))
-    # Left to itself XLA recomputes both tables for every arc that reads them.
-    bits, carries = lax.optimization_barrier((bits, running - _read(running, words.first_run_start)))
-
-    def correction(arc: Array) -> Array:
-        word, earlier = _read(shared.word, arc), _read(shared.earlier, arc)
-        within = net_arrivals(_read(bits, word), earlier % 2**WORD, _read(words.weight_planes.T, word).T)
-        return within + jnp.where(earlier[:, None] >= 2**WORD, _read(carries, word), 0)
-
-    return correction
-
-
-def _unfold(arc_list: ArcList, strips: Strips) -> tuple[list[Array], list[Array]]:
-    """The index and weight of each strip's first arc, second arc and so on; weight 0 past its end."""
-    indices = [strips.first + jnp.minimum(offset, jnp.maximum(strips.length - 1, 0)) for offset in range(strips.width)]
-    return indices, [
-        jnp.where(offset < strips.length, _read(arc_list.weights, arc), 0) for offset, arc in enumerate(indices)
-    ]
+def _unfold(arc_list: ArcList, strips: Strips) -> _Unfolded:
+    offsets = jnp.arange(strips.width, dtype=jnp.int32)[:, None]
+    indices = strips.first + jnp.minimum(offsets, jnp.maximum(strips.length - 1, 0))
+    weights = jnp.where(offsets < strips.length, read(arc_list.weights, indices), 0)
+    return lax.optimization_barrier(_Unfolded(indices, read(arc_list.columns, indices), weights))
 
 
 def _sum_strips(values: Float[Array, "strips capacity"], strips: Strips) -> Float[Array, "positions capacity"]:
@@ -188,28 +168,14 @@ def _sum_strips(values: Float[Array, "strips capacity"], strips: Strips) -> Floa
     for finish, merge in strips.levels:
         values = lax.optimization_barrier(values)
         total += sum(_take(values, indices) for indices in finish)
-        values = sum(_take(values, indices) for indices in merge)
+        values = jnp.asarray(sum(_take(values, indices) for indices in merge))
     return total
 
 
-def _move_arcs(counts: Array, arc_list: ArcList, strips: Strips, ends: Int[Array, "2 positions"]) -> Array:
+def _move_arcs(counts: Array, unfolded: _Unfolded, strips: Strips, ends: Int[Array, "2 positions"]) -> Array:
     """Move each head's arcs from its first end to its second; an end past the table moves nothing."""
-    indices, weights = map(jnp.stack, _unfold(arc_list, strips))
-    return counts.at[_read(arc_list.columns, indices), ends[:, None, strips.position]].add(
-        jnp.stack([-weights, weights]), mode="drop"
-    )
-
-
-def _before(values: Array) -> Array:
-    return jnp.cumsum(values, axis=0, dtype=values.dtype) - values
-
-
-def _ones(bits: Array) -> Array:
-    return lax.population_count(bits).astype(jnp.int32)
-
-
-def _read(values: Array, indices: Array) -> Array:
-    return values.at[indices].get(mode="clip", wrap_negative_indices=False)
+    amounts = jnp.stack([-unfolded.weights, unfolded.weights])
+    return counts.at[unfolded.columns, ends[:, None, strips.position]].add(amounts, mode="drop")
 
 
 def _take(values: Array, indices: Array) -> Array:

@@ -6,8 +6,8 @@ import optax
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float
 
-from pypyip_jax.model.density import Hyperparameters, log_posterior
 from pypyip_jax.model.counts import Tally
+from pypyip_jax.model.density import Hyperparameters, log_posterior
 
 # On log α, logit θ and log β. The maximum often lies at α = 0 or θ = 0; these come within 1e-6 nats of it.
 LOWER = (-20.0, -25.0, -14.0)

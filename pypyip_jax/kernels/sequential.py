@@ -108,8 +108,11 @@ def _take_turn(
         return put(labels, vertex, new), add(ledger, change[0], change[1:], axis=1), store
 
     steps = jnp.where(new == old, 0, 2).astype(jnp.int32)
+    labels, ledger, store = lax.fori_loop(jnp.int32(0), steps, move, (state.labels, state.ledger, store))
     return _Progress(
-        *lax.fori_loop(jnp.int32(0), steps, move, (state.labels, state.ledger, store)),
+        labels=labels,
+        ledger=ledger,
+        store=store,
         communities=others + (new == opening),
         next_slot=state.next_slot + (new == state.next_slot),
         overflow=state.overflow | (opening == state.ledger.shape[1]),

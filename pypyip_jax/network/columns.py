@@ -74,6 +74,6 @@ def _check_counts(layers: list[sparse.csr_array]) -> None:
     for links in layers:
         if (bad := (links.data < 0) | (links.data % 1 != 0)).any():
             raise InputError(
-                f"`weight_as='counts'` needs whole numbers above zero, but a link has the weight {links.data[bad][0]:g}. "
+                f"`weight_as='counts'` needs whole numbers above 0, but a link has the weight {links.data[bad][0]:g}. "
                 "Leave `weight_as` out to sort the weights into classes."
             )

@@ -1,6 +1,7 @@
 """Delimited text: find the separator and the header, and keep every cell as text."""
 
 import csv
+import itertools
 import re
 import zipfile
 import zlib
@@ -17,32 +18,40 @@ from pypyip_jax.network.network import ReadOptions
 
 SEPARATORS = "\t", ",", ";", "|", " "
 SAMPLE_LINES = 100
-_COMMENT = re.compile(r"[#%]+(\s|$)")
-_EXCEL_HINT = re.compile(r"sep=.$")
+OTHER_FORMATS = {".gexf", ".gml", ".graphml", ".json", ".mtx", ".net", ".paj", ".parquet", ".xls", ".xlsx", ".xml"}
+_COMMENT = re.compile(r"[#%]+(\s|$)|sep=.$")
+_CELL = re.compile(r"[^\t,;|]*[^\s,;|][^\t,;|]*")
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
-def read_cells(path: Path) -> pd.DataFrame:
-    """The cells, stripped of spaces, with None for a blank. The index is the line number."""
+def read_cells(path: Path) -> tuple[pd.DataFrame, list[str]]:
+    """The cells, stripped of spaces, with None for a blank and line numbers for an index; and the lines above them."""
+    if OTHER_FORMATS & {suffix.lower() for suffix in path.suffixes[-2:]}:
+        raise InputError(
+            f"{path} is not a CSV or TSV file. Export an edge list, or load it in Python and pass the object."
+        )
     sample = _parse(path, sep="\x1f", quoting=csv.QUOTE_NONE, nrows=SAMPLE_LINES, names=[0])[0].tolist()
-    ignored = [not line.strip() or _COMMENT.match(line) or _EXCEL_HINT.match(line) for line in sample]
-    lines = [line for line, ignore in zip(sample, ignored, strict=True) if not ignore]
-    if not lines:
-        raise InputError(f"{path} is empty, so there is nothing to fit.")
-    skipped = sample.index(lines[0])
-    separator = _separator(lines, path)
-    cells = _parse(path, sep=r"\s+" if separator == " " else separator, skiprows=skipped, skipinitialspace=True)
-    cells.index += skipped + 1
-    cells = cells.apply(_stripped).dropna(how="all")
+    kept = [place for place, line in enumerate(sample) if line.strip() and not _COMMENT.match(line)]
+    # Lines of one cell above a header that we know are a title.
+    after_title = list(itertools.dropwhile(lambda place: len(_CELL.findall(sample[place])) < 2, kept))
+    if after_title and find_ends(_CELL.findall(sample[after_title[0]])):
+        kept = after_title
+    cells = pd.DataFrame()
+    if kept:
+        separator = _separator([sample[place] for place in kept], path)
+        cells = _parse(path, sep=r"\s+" if separator == " " else separator, skiprows=kept[0], skipinitialspace=True)
+        cells.index += kept[0] + 1
+        cells = cells.apply(_stripped).dropna(how="all").dropna(axis=1, how="all")
     if cells.empty:
         raise InputError(f"{path} is empty, so there is nothing to fit.")
-    return cells
+    if separator == " ":
+        cells = cells[~cells.iloc[:, 0].isin(["#", "%"])]
+    return cells, sample[: kept[0]]
 
 
 def with_titles(cells: pd.DataFrame, options: ReadOptions, path: Path) -> pd.DataFrame:
     """Use the first row as titles if it is a header, and number the columns from 1 if it is a link."""
-    cells = cells.dropna(axis=1, how="all")
     header = _has_header(cells, options, path) if options.header is None else options.header
     if not header:
         return cells.set_axis([str(place + 1) for place in range(cells.shape[1])], axis=1)
@@ -55,6 +64,17 @@ def with_decimal_points(column: pd.Series) -> pd.Series:
     if all(map(_THOUSANDS.fullmatch, commas)):
         return column
     return column.where(~column.isin(commas), column.str.replace(",", "."))
+
+
+def with_whole_numbers(table: pd.DataFrame) -> pd.DataFrame:
+    """Read a column of 1.0, 2.0 and so on as 1, 2, if it lies beside a column of whole numbers."""
+
+    def all_match(texts: pd.Series, pattern: str) -> bool:
+        return all(re.fullmatch(pattern, str(text)) for text in texts.iloc[:SAMPLE_LINES])
+
+    if not any(all_match(column, r"\d+") for _, column in table.items()):
+        return table
+    return table.apply(lambda column: column.str.removesuffix(".0") if all_match(column, r"\d+\.0") else column)
 
 
 def _parse(path: Path, **arguments: Any) -> pd.DataFrame:

@@ -20,6 +20,10 @@ def read_named_matrix(table: pd.DataFrame, options: ReadOptions) -> Rows:
             raise InputError(
                 f"More than one {side} of the matrix is named {names[names.duplicated()][0]!r}. Rename one."
             )
+        if len(names) and str(names[-1]).lower() in ("total", "totals", "sum", "grand total"):
+            raise InputError(
+                f"The matrix's last {side}, {names[-1]!r}, would be read as a vertex. Delete or rename it."
+            )
     if set(table.index) == set(table.columns):
         table = table.reindex(columns=table.index)
     numbers = table.apply(pd.to_numeric, errors="coerce")

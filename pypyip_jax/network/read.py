@@ -1,5 +1,6 @@
 """Turn whatever the user passed into a `Network`."""
 
+import dataclasses
 import os
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from pypyip_jax.errors import InputError
-from pypyip_jax.network.delimited import read_cells, with_decimal_points, with_titles
+from pypyip_jax.network.delimited import SAMPLE_LINES, read_cells, with_decimal_points, with_titles, with_whole_numbers
 from pypyip_jax.network.edge_table import find_ends, read_edge_table
 from pypyip_jax.network.graphs import read_networkx
 from pypyip_jax.network.matrices import read_matrix, read_named_matrix
@@ -114,7 +115,9 @@ def _read_frame(table: pd.DataFrame, options: ReadOptions) -> Rows:
 
 
 def _read_file(path: Path, options: ReadOptions) -> Rows:
-    cells = read_cells(path)
+    cells, preamble = read_cells(path)
+    if options.two_mode is None and preamble and preamble[0].startswith("% bip"):
+        options = dataclasses.replace(options, two_mode=True)  # KONECT numbers the two sides separately
     layout = options.layout or _stated_layout(cells.set_axis(cells.iloc[0], axis=1), options) or _layout_of_cells(cells)
     if layout == "matrix":
         values = cells.iloc[1:, 1:].apply(with_decimal_points)
@@ -127,7 +130,7 @@ def _read_file(path: Path, options: ReadOptions) -> Rows:
     weight = "weight" if options.weight is True else str(options.weight).lower()
     for place in np.flatnonzero(table.columns.str.lower() == weight):
         table.isetitem(place, with_decimal_points(table.iloc[:, place]))
-    return read_edge_table(table, options, lambda line: f"Line {line} of {path}")
+    return read_edge_table(with_whole_numbers(table), options, lambda line: f"Line {line} of {path}")
 
 
 def _stated_layout(table: pd.DataFrame, options: ReadOptions) -> str | None:
@@ -142,14 +145,14 @@ def _layout_of_cells(cells: pd.DataFrame) -> str:
     titles, row_names = cells.iloc[0, 1:], cells.iloc[1:, 0]
     if len(cells) == cells.shape[1] > 2 and set(titles) == set(row_names):
         return "matrix"
-    sample = cells.iloc[1:100, 1:].apply(with_decimal_points)
-    numbers = sample.apply(pd.to_numeric, errors="coerce")
-    if cells.shape[1] <= 2 or sample.empty or (numbers.isna() & sample.notna()).any(axis=None):
+    sample = cells.iloc[1:SAMPLE_LINES].apply(with_decimal_points)
+    if cells.shape[1] <= 2 or sample.empty:
         return "edges"
+    # The share of each column's cells that could be a matrix's values.
+    numeric = (sample.apply(pd.to_numeric, errors="coerce").notna() | sample.isna()).mean().to_numpy()
     text_titles = pd.to_numeric(titles, errors="coerce").isna().all()
-    text_names = pd.to_numeric(row_names.iloc[:100], errors="coerce").isna().all()
-    if text_titles and text_names and row_names.is_unique:
+    if text_titles and numeric[0] == 0 and row_names.is_unique and (numeric[1:] > 0.5).all() and len(numeric) > 3:
         return "matrix"
-    if cells.shape[1] > 4 or (cells.iat[0, 0] is None and cells.shape[1] > 3):
+    if (numeric[1:3] > 0.5).all() and (len(numeric) > 4 or (text_titles and (len(numeric) > 3 or numeric[0] == 0))):
         raise InputError(AMBIGUOUS_LAYOUT)
     return "edges"

@@ -48,5 +48,5 @@ def test_chains_run_in_batches_and_what_cannot_fit_is_refused(monkeypatch, lesmi
     monkeypatch.setattr(memory, "available", lambda device: memory.needed(backend.arcs, device, 64, 7))
     assert backend.batches(8, 64) == [range(3), range(3, 6), range(6, 8)]
     monkeypatch.setattr(memory, "available", lambda device: 1000)
-    with pytest.raises(InputError, match="needs about .* GB"):
+    with pytest.raises(InputError, match=r"needs about .* GB"):
         backend.batches(8, 64)

@@ -36,6 +36,8 @@ def read(tmp_path):
         "sep=;\nsource;target;weight\na;b;1,5\nb;c;2\n",
         "source target  weight\n a b 1.5\nb   c 2 \n",
         '# a comment\n\nsource , target , weight\n a, b ,1.5\n\n,,\nb,"c",2\n',
+        "My survey,,,\n\nsource,target,weight,\na,b,1.5,\nb,c,2,\n",
+        "source target weight\na b 1.5\n# later on\nb c 2\n",
         "weight,target,kind,source\n1.5,b,x,a\n2,c,y,b\n",
         '"","from","to","weight"\n"1","a","b",1.5\n"2","b","c",2\n',
         "plant,insect,weight\na,b,1\nb,c,2\nb,a,0.5\nc,a,0\n",
@@ -88,6 +90,9 @@ def test_a_first_row_that_could_be_either_needs_the_option(read):
         ("source,target,w\na,b,\n", {"weight": "w"}, "Line 2 .* has no weight"),
         ("source,target,w\na,b,1\n", {"weight": "size"}, "no column 'size'.* source, target, w"),
         ("source,target\nRené,b\n".encode("latin-1"), {}, "not UTF-8"),
+        ("plant,bee,fly,moth\nrose,1,0,1\nlily,0,1,1\niris,1,1,n/a\n", {}, "'iris', column 'moth' .* 'n/a'"),
+        ("plant,bee,fly,moth\nrose,1,0,1\nTotal,1,0,1\n", {}, "last row, 'Total'"),
+        ("plant,bee,fly,note\nrose,1,0,red\nlily,0,1,white\n", {}, "edge list.*or a matrix"),
         ("0,1,0,1,1\n1,0,1,0,0\n", {}, "edge list.*or a matrix"),
     ],
 )
@@ -101,6 +106,16 @@ def test_a_missing_file_or_a_folder(tmp_path):
         read_network(tmp_path / "absent.csv")
     with pytest.raises(InputError, match="cannot be read"):
         read_network(tmp_path)
+
+
+def test_another_format_is_not_taken_for_an_edge_list(read):
+    with pytest.raises(InputError, match="not a CSV or TSV"):
+        read("*Vertices 2\n1 2\n", "pajek.net")
+
+
+def test_whole_numbers_name_one_vertex_unless_the_sides_are_numbered_apart(read):
+    assert list(read("source,target\n1,2.0\n2,3.0\n").names) == ["1", "2", "3"]
+    assert read("% bip unweighted\n1 1\n2 1\n").facts["vertices"] == 3
 
 
 def test_a_matrix_with_names(read):

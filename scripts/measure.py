@@ -1,0 +1,136 @@
+"""One measurement in a process of its own, so that compilation and peak memory are its own too.
+
+The peers need only NumPy and themselves, so another environment's Python can run this file.
+"""
+
+import importlib
+import json
+import os
+import resource
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+# As the baseline has them.
+ALPHA, THETA, BETA = 1.0, 0.1, 0.05
+WARM_SWEEPS, TIMED_SWEEPS = 30, 5
+
+
+def timed(function: Callable[[], Any]) -> tuple[float, Any]:
+    began = time.perf_counter()
+    result = function()
+    return time.perf_counter() - began, result
+
+
+def use_one_core() -> None:
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+
+
+def baseline(_: np.ndarray, path: str, folder: str, capacity: int) -> dict[str, Any]:
+    use_one_core()
+    sys.path.insert(0, str(Path(path).parent))
+    module = importlib.import_module(Path(path).stem)
+    return {"ms_per_sweep": 1e3 * module.seconds_per_sweep(Path(folder), capacity, BETA)}
+
+
+def sweep(edges: np.ndarray, capacity: int, chains: int, on_cpu: bool) -> dict[str, Any]:
+    """Exact sweeps from a start that fills three quarters of the slots: one chain on one core, or many on a GPU."""
+    if on_cpu:
+        use_one_core()
+        os.environ["JAX_PLATFORMS"] = "cpu"
+    import jax
+
+    import pypyip_jax as pp
+    from pypyip_jax.inference.backend import Backend, Streams, across_chains, as_key
+    from pypyip_jax.network.columns import build_evidence
+
+    arcs = pp.model.Arcs.from_matrix(build_evidence(pp.read_network((edges[:, 0], edges[:, 1]))).matrix)
+    preparation, schedule = timed(lambda: Backend(arcs, jax.devices()[0]).exact_schedule(chains))
+    hyperparameters = pp.model.Hyperparameters(*jax.numpy.array([ALPHA, THETA, BETA]))
+    labels = jax.device_put(np.random.default_rng(0).integers(capacity * 3 // 4, size=(chains, len(arcs.degrees))))
+    streams, seconds = Streams(0, 0, range(chains)), []
+
+    @across_chains
+    def step(own: tuple, *shared: Any) -> Any:
+        return pp.kernels.gibbs_sweep(as_key(own[0]), own[1], *shared, capacity=capacity)
+
+    for _ in range(WARM_SWEEPS + TIMED_SWEEPS):
+        own, began = (streams.next(), labels), time.perf_counter()
+        labels, info = jax.block_until_ready(step(own, arcs, schedule, hyperparameters))
+        seconds.append(time.perf_counter() - began)
+    typical = statistics.median(seconds[WARM_SWEEPS:])
+    result = {"ms_per_sweep": 1e3 * typical / chains, "compile_s": seconds[0] - typical, "prepare_s": preparation}
+    if not on_cpu:
+        # A sweep must read one row of the count table for each arc. A large copy shows what the memory can do.
+        copy, block = jax.jit(lambda values: values + 1), jax.numpy.ones(2**28)
+        bandwidth = 2 * block.nbytes / min(timed(lambda: copy(block).block_until_ready())[0] for _ in range(5))
+        result["bandwidth_share"] = 4 * len(arcs.heads) * capacity * chains / typical / bandwidth
+        result["passes_per_block"] = float(info.passes.mean()) / len(schedule.members)  # type: ignore[union-attr]
+    return result | {"device": jax.devices()[0].device_kind}
+
+
+def fit(edges: np.ndarray, **options: Any) -> dict[str, Any]:
+    """From arrays to labels and their summary, twice with one seed: the difference is compilation."""
+    import pypyip_jax as pp
+
+    def run() -> tuple[Any, dict[str, Any]]:
+        result = pp.fit((edges[:, 0], edges[:, 1]), progress=False, **options)
+        return result.labels.to_numpy(), result.summary() | {"confidence": result.confidence}
+
+    pp.fit  # noqa: B018  (imports stay out of the time, as the peers' do)
+    (first, _), (seconds, (labels, summary)) = timed(run), timed(run)
+    facts = {name: summary[name] for name in ("log_posterior", "chains", "draws", "converged", "device")}
+    return {"seconds": seconds, "compile_s": first - seconds, "labels": labels, **facts}
+
+
+def graph_tool(edges: np.ndarray) -> dict[str, Any]:
+    import graph_tool.all as gt
+
+    gt.seed_rng(1)
+    np.random.seed(1)  # noqa: NPY002  (graph-tool draws from it too)
+    seconds, state = timed(lambda: gt.minimize_blockmodel_dl(gt.Graph(edges, directed=False)))
+    return {"seconds": seconds, "labels": np.array(state.get_blocks().a)}
+
+
+def leiden(edges: np.ndarray) -> dict[str, Any]:
+    import igraph
+    import leidenalg
+
+    seconds, found = timed(
+        lambda: leidenalg.find_partition(igraph.Graph(edges), leidenalg.ModularityVertexPartition, seed=1)
+    )
+    return {"seconds": seconds, "labels": np.array(found.membership)}
+
+
+def infomap(edges: np.ndarray) -> dict[str, Any]:
+    from infomap import Infomap
+
+    def run() -> dict[int, int]:
+        finder = Infomap(two_level=True, silent=True, seed=1)
+        finder.add_links(edges.tolist())
+        finder.run()
+        return finder.get_modules()
+
+    seconds, modules = timed(run)
+    return {"seconds": seconds, "labels": np.array([modules[vertex] for vertex in range(len(modules))])}
+
+
+MEASUREMENTS: dict[str, Callable[..., dict[str, Any]]] = {
+    function.__name__: function for function in (baseline, sweep, fit, graph_tool, leiden, infomap)
+}
+
+if __name__ == "__main__":
+    name, scratch, arguments = sys.argv[1], Path(sys.argv[2]), json.loads(sys.argv[3])
+    try:
+        measured = MEASUREMENTS[name](np.load(scratch / "edges.npy"), **arguments)
+    except ModuleNotFoundError as error:
+        measured = {"not_run": f"{error.name} is not installed"}
+    if "labels" in measured:
+        np.save(scratch / "labels.npy", measured.pop("labels"))
+    measured["peak_gb"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    (scratch / "result.json").write_text(json.dumps(measured))
