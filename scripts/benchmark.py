@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from networks import locate, simple_graph
+from networks import load
 from sklearn.metrics import adjusted_mutual_info_score, normalized_mutual_info_score
 
 PEERS = "graph_tool", "leiden", "infomap"
@@ -51,14 +51,14 @@ class Bench:
     """Measurements on one network."""
 
     def __init__(self, name: str, data: Path | None, scratch: Path) -> None:
-        self.folder, self.scratch = locate(name, data, scratch), scratch
-        edges, self.truth = simple_graph(self.folder)
+        self.name, self.scratch = Path(name).name, scratch
+        edges, self.truth = load(name, data)
         np.save(scratch / "edges.npy", edges)
 
     def measure(self, name: str, python: Path = Path(sys.executable), **arguments: Any) -> dict[str, Any]:
         script = Path(__file__).with_name("measure.py")
         subprocess.run([python, script, name, self.scratch, json.dumps(arguments)], check=True)
-        row = {"network": self.folder.name, "method": name} | json.loads((self.scratch / "result.json").read_text())
+        row = {"network": self.name, "method": name} | json.loads((self.scratch / "result.json").read_text())
         if "seconds" in row:
             labels, known = np.load(self.scratch / "labels.npy"), self.truth >= 0
             row["communities"] = len(np.unique(labels))
@@ -79,9 +79,7 @@ def measure_sweeps(arguments: argparse.Namespace, scratch: Path) -> Iterator[dic
         bench, rows = Bench(name, arguments.data, scratch), []
         if arguments.baseline:
             rows.append(
-                bench.measure(
-                    "baseline", path=str(arguments.baseline), folder=str(bench.folder), capacity=int(capacity)
-                )
+                bench.measure("baseline", path=str(arguments.baseline), folder=str(scratch), capacity=int(capacity))
             )
         for on_cpu in (True, False) if has_accelerator() else (True,):
             count = 1 if on_cpu else int(chains)

@@ -31,8 +31,9 @@ def use_one_core() -> None:
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
 
-def baseline(_: np.ndarray, path: str, folder: str, capacity: int) -> dict[str, Any]:
+def baseline(edges: np.ndarray, path: str, folder: str, capacity: int) -> dict[str, Any]:
     use_one_core()
+    np.savetxt(Path(folder, "edges.tsv.gz"), edges, "%d", "\t", header="source\ttarget", comments="")
     sys.path.insert(0, str(Path(path).parent))
     module = importlib.import_module(Path(path).stem)
     return {"ms_per_sweep": 1e3 * module.seconds_per_sweep(Path(folder), capacity, BETA)}

@@ -1,4 +1,4 @@
-"""The networks of the benchmark, as folders that hold `edges.tsv.gz` and `labels.tsv`."""
+"""The networks of the benchmark, as simple undirected graphs."""
 
 import re
 from pathlib import Path
@@ -9,23 +9,18 @@ import pandas as pd
 MEAN_DEGREE, MIXING = 20, 0.4
 
 
-def locate(name: str, data: Path | None, scratch: Path) -> Path:
-    """A folder, the name of one under `data`, or "planted-VERTICESxCOMMUNITIES", which is made in `scratch`."""
-    for folder in Path(name), (data or scratch) / name, scratch / name:
+def load(name: str, data: Path | None) -> tuple[np.ndarray, np.ndarray]:
+    """Each linked pair once (edges × 2), and each vertex's known label, −1 if it has none."""
+    for folder in Path(name), (data or Path()) / name:
         if (folder / "edges.tsv.gz").is_file():
-            return folder
-    if not (shape := re.fullmatch(r"planted-(\d+)x(\d+)", name)):
-        raise SystemExit(f"There is no network {name}. Give its folder, or the folder that holds it with --data.")
-    sources, targets, labels = planted(int(shape[1]), int(shape[2]))
-    (scratch / name).mkdir()
-    edges = pd.DataFrame({"source": sources, "target": targets})
-    edges.to_csv(
-        scratch / name / "edges.tsv.gz", sep="\t", index=False, compression={"method": "gzip", "compresslevel": 1}
-    )
-    pd.DataFrame({"vertex": range(len(labels)), "label": labels}).to_csv(
-        scratch / name / "labels.tsv", sep="\t", index=False
-    )
-    return scratch / name
+            table = pd.read_csv(folder / "edges.tsv.gz", sep="\t", dtype=str, keep_default_na=False)
+            known = pd.read_csv(folder / "labels.tsv", sep="\t", dtype=str, keep_default_na=False)
+            labels = known.drop_duplicates("vertex").set_index("vertex")["label"]
+            return simplify(table["source"].to_numpy(), table["target"].to_numpy(), labels)
+    if shape := re.fullmatch(r"planted-(\d+)x(\d+)", name):
+        sources, targets, truth = planted(int(shape[1]), int(shape[2]))
+        return simplify(sources, targets, pd.Series(truth))
+    raise SystemExit(f"There is no network {name}. Give its folder, or the folder that holds it with --data.")
 
 
 def planted(vertices: int, communities: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -46,12 +41,11 @@ def planted(vertices: int, communities: int) -> tuple[np.ndarray, np.ndarray, np
     return np.concatenate(sources)[by_target_community], np.concatenate(targets), labels
 
 
-def simple_graph(folder: Path) -> tuple[np.ndarray, np.ndarray]:
-    """Each linked pair of different vertices once (edges × 2), and each vertex's known label, −1 if it has none."""
-    table = pd.read_csv(folder / "edges.tsv.gz", sep="\t", usecols=["source", "target"], keep_default_na=False)
-    ends = table[table["source"] != table["target"]].to_numpy()
-    numbers, names = pd.factorize(ends.ravel())
-    pairs = np.sort(numbers.reshape(-1, 2), axis=1)
-    edges = np.column_stack(np.divmod(np.unique(pairs[:, 0] * len(names) + pairs[:, 1]), len(names)))
-    known = pd.read_csv(folder / "labels.tsv", sep="\t", keep_default_na=False).drop_duplicates("vertex")
-    return edges, pd.factorize(known.set_index("vertex")["label"].reindex(names))[0]
+def simplify(sources: np.ndarray, targets: np.ndarray, labels: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """Drop direction, repeats, self-loops and isolated vertices."""
+    apart = sources != targets
+    numbers, names = pd.factorize(np.concatenate([sources[apart], targets[apart]]), sort=True)
+    first, second = np.split(numbers, 2)
+    keys = np.sort(np.minimum(first, second) * len(names) + np.maximum(first, second))
+    edges = np.column_stack(np.divmod(keys[np.diff(keys, prepend=-1) > 0], len(names)))
+    return edges, pd.factorize(labels.reindex(names))[0]

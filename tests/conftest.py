@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import jax
 import networkx as nx
 import pytest
 from hypothesis import settings
@@ -8,6 +9,13 @@ from pypyip_jax.inference.backend import wide_types
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def on_cpu():
+    """For the sequential schedule. Other tests run on JAX's default device, a GPU if there is one."""
+    with jax.default_device(jax.devices("cpu")[0]):
+        yield
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from numpyro.infer import HMC, NUTS
 
 from pypyip_jax.inference.backend import Backend
 from pypyip_jax.inference.chains import Draws, Sampling, inside_bounds, sample
-from pypyip_jax.inference.search import Candidates, Effort, TooManyCommunitiesError, evaluate, search
+from pypyip_jax.inference.search import Candidates, CpuSearchesBetterError, Effort, evaluate, search
 from pypyip_jax.inference.structure import log_posterior_apart
 from pypyip_jax.kernels.slice import Slice
 from pypyip_jax.model.arcs import Arcs
@@ -60,7 +60,7 @@ def run(arcs: Arcs, settings: Settings, progress: Progress, backend: Backend | N
         apart = background.submit(log_posterior_apart, arcs).result
         try:
             return _Runner(backend, settings, progress, apart).run()
-        except TooManyCommunitiesError:
+        except CpuSearchesBetterError:
             return _Runner(Backend(arcs, jax.devices("cpu")[0]), settings, progress, apart).run()
 
 

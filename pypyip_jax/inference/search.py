@@ -25,7 +25,9 @@ LARGE_NETWORK, FIRST_COMMUNITIES_IF_LARGE = 150_000, 96
 FIRST_HYPERPARAMETERS = 1.0, 0.1, 0.05  # a small β makes chance overlaps count, which seeds communities
 SWEEPS = 5  # of each anneal, before its greedy sweep
 REFIT_STEPS, FINAL_REFIT_STEPS = 30, 300
-MOST_CLIMBS = 40
+TRIAL_CLIMBS, MOST_CLIMBS = 3, 40
+# A sweep from one community for each vertex reads Σ degree² cells, so hubs or sheer size rule that start out.
+FINE_START_CELLS_PER_ARC, FINE_START_CELLS_FROM_GPU = 300, 5e7
 KICK_SHARES = 0.05, 0.15, 0.3, 0.6
 KICK_TEMPERATURES = 1.0, 1.3, 2.0
 SPLIT_KICK_CHANCE = 0.55
@@ -35,8 +37,8 @@ KICK_BETA_FACTORS = 1, 1, 1, 0.5, 2
 SLOW_ANNEAL = 1.5, 0.4
 SLOW_ANNEAL_CALLS_PER_KICK = 0.6
 PATIENCE = 40  # kicks in a row that gain next to nothing
-# A partition that loses to one community per vertex may be drifting there; it gets no more communities than this.
-MOST_WITHOUT_STRUCTURE = 200
+# A search that drifts towards one community for each vertex gets no wider table, and few kicks.
+MOST_WITHOUT_STRUCTURE, KICKS_WITHOUT_STRUCTURE = 200, 8
 WIDEST_PARALLEL_TABLE = 1024  # past this, the CPU's cell lists are faster
 
 
@@ -56,7 +58,7 @@ class Candidates(NamedTuple):
     communities: Int[Array, "chains"]
 
 
-class TooManyCommunitiesError(Exception):
+class CpuSearchesBetterError(Exception):
     """The search should start again on the CPU."""
 
 
@@ -70,7 +72,7 @@ def search(
     advance: Callable[[float], None],
 ) -> Candidates:
     """Each chain's best partition. `advance` is told each share of one chain's search as it is done."""
-    state = _Search(backend, schedule, chains, seed, log_posterior_apart)
+    streams = Streams(seed, STAGE, chains)
     chooser = np.random.default_rng([STAGE, chains[0], seed, 1])
     remaining = float(len(chains))
 
@@ -79,18 +81,33 @@ def search(
         advance(remaining * share_of_remaining)
         remaining *= 1 - share_of_remaining
 
-    for _ in range(MOST_CLIMBS):
-        gain = state.climb()
-        report(1 / (effort.kicks + 4))
-        if gain < effort.tolerance:
-            break
+    def climb(state: _Search, cycles: int) -> bool:
+        """Whether the top is reached."""
+        for _ in range(cycles):
+            capacity, gain = state.capacity, state.climb()
+            report(1 / (effort.kicks + 4))
+            if gain < effort.tolerance and state.capacity == capacity:
+                return True
+        return False
+
+    state = _Search(backend, schedule, streams, log_posterior_apart, fine=False)
+    at_top = climb(state, TRIAL_CLIMBS)
+    if state.may_be_too_coarse():
+        if backend.parallel:
+            raise CpuSearchesBetterError
+        rival = _Search(backend, schedule, streams, log_posterior_apart, fine=True)
+        rival_at_top = climb(rival, TRIAL_CLIMBS - 1)
+        if rival.scores.max() > state.scores.max():
+            state, at_top = rival, rival_at_top
+    if not at_top:
+        climb(state, MOST_CLIMBS)
     fruitless = 0
     for kick in range(effort.kicks):
         fruitless = 0 if state.kick(chooser) > effort.tolerance / 10 else fruitless + 1
         report(0.8 / (effort.kicks - kick))
-        if fruitless == PATIENCE:
+        if fruitless == PATIENCE or (kick >= KICKS_WITHOUT_STRUCTURE and state.drifting()):
             break
-    if effort.kicks:
+    if effort.kicks and not state.drifting():
         state.anneal_slowly(round(SLOW_ANNEAL_CALLS_PER_KICK * effort.kicks))
     report(1)
     return state.finish()
@@ -106,18 +123,33 @@ class _Search:
     """The best partitions so far of a batch of chains, and the cycles that try to beat them."""
 
     def __init__(
-        self, backend: Backend, schedule: Schedule, chains: range, seed: int, log_posterior_apart: Callable[[], float]
+        self,
+        backend: Backend,
+        schedule: Schedule,
+        streams: Streams,
+        log_posterior_apart: Callable[[], float],
+        *,
+        fine: bool,
     ) -> None:
-        self.backend, self.schedule, self.log_posterior_apart = backend, schedule, log_posterior_apart
-        self.streams = Streams(seed, STAGE, chains)
-        first = FIRST_COMMUNITIES_IF_LARGE if backend.vertices > LARGE_NETWORK else FIRST_COMMUNITIES
-        first = min(first, backend.vertices)
-        self.capacity, self.communities = backend.capacity_for(first), first
-        shape = backend.arcs.degrees.shape
-        labels = np.stack(
-            [generator.integers(first, size=shape, dtype=np.int32) for generator in self.streams.generators]
+        """Start from a few dozen random communities or, if `fine`, from one for each vertex."""
+        self.backend, self.schedule, self.streams, self.log_posterior_apart = (
+            backend,
+            schedule,
+            streams,
+            log_posterior_apart,
         )
-        start = Hyperparameters(*np.outer(FIRST_HYPERPARAMETERS, np.ones(len(chains))))
+        arcs, chains = backend.arcs, streams.generators
+        if fine:
+            self.first, self.capacity = backend.vertices, None
+            labels = np.tile(np.arange(len(arcs.degrees), dtype=np.int32), (len(chains), 1))
+            values = 1.0, 0.5, len(arcs.heads) / backend.vertices / int(arcs.column_count)  # Lβ is one vertex's arcs
+        else:
+            self.first = min(
+                FIRST_COMMUNITIES_IF_LARGE if backend.vertices > LARGE_NETWORK else FIRST_COMMUNITIES, backend.vertices
+            )
+            self.capacity, values = backend.capacity_for(self.first), FIRST_HYPERPARAMETERS
+            labels = np.stack([chain.integers(self.first, size=len(arcs.degrees), dtype=np.int32) for chain in chains])
+        start = Hyperparameters(*np.outer(values, np.ones(len(chains))))
         self.best = jax.device_put(_unscored(labels, start), backend.device)
         self.hyperparameters, self.scores = start, np.full(len(chains), -np.inf)
         self._offer(self._anneal(self.best.labels, 1.0, 1.0), grow=False)
@@ -147,6 +179,20 @@ class _Search:
             labels = self._sweep(labels, temperatures)
         self._offer(self._anneal(self._split(self._merge(labels)), 0.4, 0.1))
 
+    def may_be_too_coarse(self) -> bool:
+        """Splits find thousands of tiny communities slowly or never. A start from single vertices finds them at once."""
+        links = np.diff(np.asarray(self.backend.arcs.column_starts)).astype(float)
+        losing = self.scores.max() < self.log_posterior_apart()
+        if self.backend.parallel:
+            return losing and links @ links < FINE_START_CELLS_FROM_GPU
+        return (
+            losing or self.communities > 1.5 * self.first
+        ) and links @ links < FINE_START_CELLS_PER_ARC * links.sum()
+
+    def drifting(self) -> bool:
+        """Whether the communities are many, and no better than one for each vertex."""
+        return self.communities > MOST_WITHOUT_STRUCTURE and self.scores.max() < self.log_posterior_apart() + 1
+
     def finish(self) -> Candidates:
         """Polish, and fall back on one community where that is better."""
         self._offer(self._anneal(self._merge(self.best.labels), 0.0, 0.0), grow=False)
@@ -165,11 +211,11 @@ class _Search:
         return float(np.max((self.scores - before) / np.abs(self.scores)))
 
     def _grow(self, capacity: int | None) -> None:
-        if self.communities > MOST_WITHOUT_STRUCTURE and self.scores.max() < self.log_posterior_apart():
+        if self.drifting():
             return
         room = memory.chains_that_fit(self.backend.arcs, self.backend.device, capacity)
         if self.backend.parallel and ((capacity or 0) > WIDEST_PARALLEL_TABLE or room < len(self.scores)):
-            raise TooManyCommunitiesError
+            raise CpuSearchesBetterError
         self.capacity = capacity
 
     def _own(self, labels: Array) -> tuple:

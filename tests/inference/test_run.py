@@ -33,6 +33,13 @@ def test_a_search_that_outgrows_the_parallel_table_starts_again_on_the_cpu(monke
     assert oracle.same_partition(found.labels, np.arange(720) // 6)
 
 
+@pytest.mark.parametrize("parallel", [False, True])
+def test_communities_too_small_for_splits_to_find(parallel):
+    triangles = nx.to_scipy_sparse_array(nx.disjoint_union_all([nx.complete_graph(3)] * 240))
+    found = run_quietly(triangles, parallel=parallel, draws=0)
+    assert oracle.same_partition(found.labels, np.arange(720) // 3)
+
+
 def test_a_random_start_reports_its_best_draw(lesmis):
     found = run_quietly(lesmis, start="random", draws=200, hyperparameter_kernel="nuts")
     assert "search" not in found.seconds

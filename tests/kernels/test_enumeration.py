@@ -39,7 +39,9 @@ SCHEDULES = {
 
 @pytest.mark.parametrize("schedule_name", SCHEDULES)
 @pytest.mark.parametrize("graph", GRAPHS)
-def test_draws_match_the_enumerated_posterior(graph, schedule_name):
+def test_draws_match_the_enumerated_posterior(graph, schedule_name, request):
+    if "block" not in schedule_name:
+        request.getfixturevalue("on_cpu")
     matrix = GRAPHS[graph]
     arcs = Arcs.from_matrix(matrix)
     schedule, capacity = SCHEDULES[schedule_name](arcs)

@@ -14,7 +14,13 @@ from pypyip_jax.kernels.colouring import colour, deal
 from pypyip_jax.model import Arcs, Hyperparameters
 from pypyip_jax.network.columns import build_evidence
 
-sweep = jax.jit(gibbs_sweep, static_argnames="capacity")
+compiled_sweep = jax.jit(gibbs_sweep, static_argnames="capacity")
+
+
+def sweep(*arguments, capacity):
+    """Blocks run on JAX's default device, a GPU if there is one, and the sequential schedule on the CPU."""
+    device = jax.devices("cpu" if isinstance(arguments[3], Sequential) else None)[0]
+    return jax.device_get(compiled_sweep(*jax.device_put(arguments, device), capacity=capacity))
 
 
 def assert_schedules_agree(matrix, blocks, capacity, hyperparameters, sweeps=20, pad=False):

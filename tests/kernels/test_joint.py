@@ -63,7 +63,7 @@ def features(parameters, matrices):
 
 
 @pytest.mark.parametrize("name", KERNELS)
-def test_labels_and_hyperparameters_keep_their_joint_distribution(float64, simulated, name):
+def test_labels_and_hyperparameters_keep_their_joint_distribution(on_cpu, float64, simulated, name):
     before, matrices, arcs = simulated
 
     def chain(key, start, arcs):
@@ -89,7 +89,9 @@ def test_labels_and_hyperparameters_keep_their_joint_distribution(float64, simul
     ("inner", "chain_method", "parallel"),
     [(Slice, "vectorized", True), (Slice, jax.vmap, False), (NUTS, "sequential", False)],
 )
-def test_numpyro_runs_the_kernel(lesmis, inner, chain_method, parallel):
+def test_numpyro_runs_the_kernel(lesmis, inner, chain_method, parallel, request):
+    if not parallel:
+        request.getfixturevalue("on_cpu")
     arcs = model.Arcs.from_matrix(lesmis)
     kernel = PartitionGibbs(inner, capacity=40 if parallel else None)
     mcmc = MCMC(kernel, num_warmup=150, num_samples=100, num_chains=2, chain_method=chain_method, progress_bar=False)
