@@ -43,6 +43,7 @@ def fit(
     model: Literal["paper"] = "paper",
     start: Literal["search", "random"] = "search",
     hyperparameter_kernel: Literal["slice", "nuts", "hmc"] = "slice",
+    device: Literal["cpu", "gpu"] | None = None,
     direction: Direction = "both",
     weight_as: WeightAs = "classes",
     out: str | os.PathLike | None = None,
@@ -61,6 +62,7 @@ def fit(
         model: "paper" is PYP-IP as published.
         start: Each chain starts from a search of its own, or at "random" as in the paper.
         hyperparameter_kernel: What updates α, θ and β.
+        device: By default a GPU if there is one, unless the fit is small enough for the CPU to be quicker.
         direction: Whether a directed network's evidence is whom a vertex sends to, receives from, or both.
         weight_as: Weights are sorted into "classes", or are "counts" of repeated arcs.
         out: A folder for `communities.csv` and `summary.json`.
@@ -72,7 +74,7 @@ def fit(
     7
     """
     began = time.perf_counter()
-    settings = Settings(seed, chains, draws, warmup, start, hyperparameter_kernel)
+    settings = Settings(seed, chains, draws, warmup, start, hyperparameter_kernel, device)
     _check(settings, model)
     network = read_network(network, **read_options)
     evidence = build_evidence(network, direction, weight_as)
@@ -212,7 +214,12 @@ class Fit:
 
 
 def _check(settings: Settings, model: str) -> None:
-    choices = {"model": ["paper"], "start": ["search", "random"], "hyperparameter_kernel": list(INNER_KERNELS)}
+    choices: dict[str, list] = {
+        "model": ["paper"],
+        "start": ["search", "random"],
+        "hyperparameter_kernel": list(INNER_KERNELS),
+        "device": [None, "cpu", "gpu"],
+    }
     given = settings._asdict() | {"model": model}
     for name, allowed in choices.items():
         if given[name] not in allowed:

@@ -51,6 +51,7 @@ def fit(
     hyperparameter_kernel: Annotated[
         str, Option(help="For alpha, theta and beta.", metavar="slice|nuts|hmc")
     ] = "slice",
+    device: Annotated[str | None, Option(help="By default a GPU for all but small fits.", metavar="cpu|gpu")] = None,
     direction: Annotated[str, Option(help="Which arcs of a vertex are its evidence.", metavar="both|out|in")] = "both",
     weight_as: Annotated[str, Option(help="How weights enter the model.", metavar="classes|counts")] = "classes",
     directed: Directed = None,

@@ -74,6 +74,9 @@ def has_accelerator() -> bool:
 
 
 def measure_sweeps(arguments: argparse.Namespace, scratch: Path) -> Iterator[dict[str, Any]]:
+    places = [True]
+    if arguments.sweep and has_accelerator():
+        places = [True, False] if arguments.baseline else [False]
     for case in arguments.sweep:
         name, capacity, chains = case.rsplit(":", 2)
         bench, rows = Bench(name, arguments.data, scratch), []
@@ -81,7 +84,7 @@ def measure_sweeps(arguments: argparse.Namespace, scratch: Path) -> Iterator[dic
             rows.append(
                 bench.measure("baseline", path=str(arguments.baseline), folder=str(scratch), capacity=int(capacity))
             )
-        for on_cpu in (True, False) if has_accelerator() else (True,):
+        for on_cpu in places:
             count = 1 if on_cpu else int(chains)
             rows.append(bench.measure("sweep", capacity=int(capacity), chains=count, on_cpu=on_cpu) | {"chains": count})
         for row in rows:

@@ -6,7 +6,6 @@ The peers need only NumPy and themselves, so another environment's Python can ru
 import importlib
 import json
 import os
-import resource
 import statistics
 import sys
 import time
@@ -86,6 +85,8 @@ def fit(edges: np.ndarray, **options: Any) -> dict[str, Any]:
     pp.fit  # noqa: B018  (imports stay out of the time, as the peers' do)
     (first, _), (seconds, (labels, summary)) = timed(run), timed(run)
     facts = {name: summary[name] for name in ("log_posterior", "chains", "draws", "converged", "device")}
+    if summary["device"] != "cpu":
+        facts["device_peak_gb"] = sys.modules["jax"].devices()[0].memory_stats()["peak_bytes_in_use"] / 1e9
     return {"seconds": seconds, "compile_s": first - seconds, "labels": labels, **facts}
 
 
@@ -133,5 +134,5 @@ if __name__ == "__main__":
         measured = {"not_run": f"{error.name} is not installed"}
     if "labels" in measured:
         np.save(scratch / "labels.npy", measured.pop("labels"))
-    measured["peak_gb"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    measured["peak_gb"] = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
     (scratch / "result.json").write_text(json.dumps(measured))

@@ -144,6 +144,7 @@ def test_names_stay_text(tmp_path):
         {"draws": -1},
         {"seed": 1.5},
         {"model": "other"},
+        {"device": "abacus"},
         {"chains": 10**6},
         {"start": "random", "draws": 0},
     ],

@@ -10,6 +10,7 @@ import jax
 import jax.experimental
 import numpy as np
 
+from pypyip_jax.errors import InputError
 from pypyip_jax.inference import memory
 from pypyip_jax.kernels.blocks import chromatic_blocks, stale_blocks
 from pypyip_jax.kernels.gibbs import Schedule
@@ -28,6 +29,7 @@ ARCS_PER_VERTEX_OF_WORK = 10
 # On a CPU, a table wider than the first rung repays its compilation only on this much work.
 WORK_FOR_WIDE_TABLES = 2_000_000
 WIDEST_CPU_TABLE = 256
+LEAST_WORK_FOR_ACCELERATOR = 250_000  # of a sweep of all chains
 SEARCH_BLOCKS = 8
 ARCS_PER_BLOCK, VERTICES_PER_BLOCK, MOST_BLOCKS = 500_000, 128, 40
 COMPILER_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
@@ -41,7 +43,7 @@ class Backend:
         self.parallel = device.platform != "cpu" if parallel is None else parallel
         self.arcs = jax.device_put(arcs, device)
         self.vertices = int(arcs.vertex_count)
-        self.work = len(arcs.heads) + ARCS_PER_VERTEX_OF_WORK * self.vertices  # of one sweep, in arcs
+        self.work = work_of(arcs)
         self._stopping = threading.Event()
 
     def capacity_for(self, communities: int) -> int | None:
@@ -94,6 +96,22 @@ class Backend:
         """End a job early after Ctrl-C, or after another job failed."""
         if self._stopping.is_set():
             raise CancelledError
+
+
+def work_of(arcs: Arcs) -> int:
+    """The cost of one sweep, in arcs."""
+    return len(arcs.heads) + ARCS_PER_VERTEX_OF_WORK * int(arcs.vertex_count)
+
+
+def choose_device(arcs: Arcs, chains: int, platform: str | None) -> Any:
+    """The first device of this platform. By default JAX's own, unless a CPU would finish while a GPU compiled."""
+    if platform is None:
+        is_small = work_of(arcs) * chains < LEAST_WORK_FOR_ACCELERATOR
+        return jax.devices("cpu")[0] if is_small else next(iter(arcs.degrees.devices()))
+    try:
+        return jax.devices(platform)[0]
+    except RuntimeError:
+        raise InputError(f"JAX finds no {platform.upper()}. Install the `cuda` extra, or leave `device` out.") from None
 
 
 def blocks_for(arcs: Arcs, chains: int) -> int:

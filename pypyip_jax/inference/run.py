@@ -10,7 +10,7 @@ import jax
 import numpy as np
 from numpyro.infer import HMC, NUTS
 
-from pypyip_jax.inference.backend import Backend
+from pypyip_jax.inference.backend import Backend, choose_device
 from pypyip_jax.inference.chains import Draws, Sampling, inside_bounds, sample
 from pypyip_jax.inference.search import Candidates, CpuSearchesBetterError, Effort, evaluate, search
 from pypyip_jax.inference.structure import log_posterior_apart
@@ -22,6 +22,7 @@ from pypyip_jax.model.density import Hyperparameters
 Progress = Callable[[str, float], AbstractContextManager[Callable[[float], None]]]
 
 INNER_KERNELS = {"slice": Slice, "nuts": NUTS, "hmc": HMC}
+USUAL_CHAINS = 4
 KEPT_LABELS = 20_000_000  # over all chains, but at least `FEWEST_KEPT_DRAWS` draws
 FEWEST_KEPT_DRAWS = 40
 MOST_VERTICES_SAMPLED_APART = 1000
@@ -37,6 +38,7 @@ class Settings(NamedTuple):
     warmup: int | None = None
     start: Literal["search", "random"] = "search"
     hyperparameter_kernel: Literal["slice", "nuts", "hmc"] = "slice"
+    device: Literal["cpu", "gpu"] | None = None
 
 
 class Run(NamedTuple):
@@ -54,8 +56,8 @@ class Run(NamedTuple):
 
 
 def run(arcs: Arcs, settings: Settings, progress: Progress, backend: Backend | None = None) -> Run:
-    """Search and sample, on JAX's default device unless the communities are too many for it."""
-    backend = backend or Backend(arcs, next(iter(arcs.degrees.devices())))
+    """Search and sample. A search that suits the CPU better starts again there."""
+    backend = backend or Backend(arcs, choose_device(arcs, settings.chains or USUAL_CHAINS, settings.device))
     with ThreadPoolExecutor(1) as background:
         apart = background.submit(log_posterior_apart, arcs).result
         try:
@@ -69,7 +71,7 @@ def with_defaults(settings: Settings, backend: Backend) -> Settings:
     draws = settings.draws
     if draws is None:
         draws = int(np.clip((2e9 if backend.parallel else 8e7) // backend.work // 100 * 100, 200, 1000))
-    on_cpu, fewest = (4, 4) if draws else (2, 1)
+    on_cpu, fewest = (USUAL_CHAINS, USUAL_CHAINS) if draws else (2, 1)
     chains = int(np.clip(4e6 // backend.work, fewest, 8)) if backend.parallel else on_cpu
     warmup = draws // 2 if settings.warmup is None else settings.warmup
     return settings._replace(chains=settings.chains or chains, draws=draws, warmup=warmup if draws else 0)

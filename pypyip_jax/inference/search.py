@@ -180,7 +180,7 @@ class _Search:
         self._offer(self._anneal(self._split(self._merge(labels)), 0.4, 0.1))
 
     def may_be_too_coarse(self) -> bool:
-        """Splits find thousands of tiny communities slowly or never. A start from single vertices finds them at once."""
+        """Splits find many tiny communities slowly or never. A start from single vertices finds them at once."""
         links = np.diff(np.asarray(self.backend.arcs.column_starts)).astype(float)
         losing = self.scores.max() < self.log_posterior_apart()
         if self.backend.parallel:
