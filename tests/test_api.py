@@ -118,6 +118,13 @@ def test_vertices_without_evidence_have_no_community():
     assert result.flows.columns[-1] == "unassigned"
 
 
+def test_two_mode_vertices_come_back_under_their_sides(tmp_path):
+    result = fit(np.kron(np.eye(2), np.ones((6, 8))), draws=20, out=tmp_path)
+    assert result.labels.nunique() == 4
+    assert result.labels[[("row", 0), ("column", 0)]].nunique() == 2
+    assert "('row', 0)" in repr(result)
+
+
 def test_without_draws_there_is_no_confidence():
     result = fit("lesmis", draws=0)
     assert result.confidence.isna().all()

@@ -105,13 +105,18 @@ def work_of(arcs: Arcs) -> int:
 
 def choose_device(arcs: Arcs, chains: int, platform: str | None) -> Any:
     """The first device of this platform. By default JAX's own, unless a CPU would finish while a GPU compiled."""
-    if platform is None:
-        is_small = work_of(arcs) * chains < LEAST_WORK_FOR_ACCELERATOR
-        return jax.devices("cpu")[0] if is_small else next(iter(arcs.degrees.devices()))
+    if platform is None and work_of(arcs) * chains >= LEAST_WORK_FOR_ACCELERATOR:
+        return next(iter(arcs.degrees.devices()))
+    return first_device(platform or "cpu")
+
+
+def first_device(platform: str) -> Any:
+    """Every fit needs the CPU, even one that runs on a GPU."""
     try:
         return jax.devices(platform)[0]
     except RuntimeError:
-        raise InputError(f"JAX finds no {platform.upper()}. Install the `cuda` extra, or leave `device` out.") from None
+        remedy = "Add cpu to JAX_PLATFORMS" if platform == "cpu" else "Install the `cuda` extra, or leave `device` out"
+        raise InputError(f"JAX finds no {platform.upper()}. {remedy}.") from None
 
 
 def blocks_for(arcs: Arcs, chains: int) -> int:

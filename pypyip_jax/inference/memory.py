@@ -9,7 +9,7 @@ from pypyip_jax.model.arcs import Arcs
 
 USABLE_SHARE = 0.8
 SHARED_BYTES_PER_ARC = 60
-CHAIN_BYTES_PER_ARC = 40
+CHAIN_BYTES_PER_ARC = 25
 CHAIN_BYTES_PER_VERTEX = 200
 # A parallel pass holds the evidence of a block's strips, and several arrays of the block's vertices, by slot.
 PASS_BYTES_PER_ARC_AND_SLOT = 0.3

@@ -10,7 +10,7 @@ import jax
 import numpy as np
 from numpyro.infer import HMC, NUTS
 
-from pypyip_jax.inference.backend import Backend, choose_device
+from pypyip_jax.inference.backend import Backend, choose_device, first_device
 from pypyip_jax.inference.chains import Draws, Sampling, inside_bounds, sample
 from pypyip_jax.inference.search import Candidates, CpuSearchesBetterError, Effort, evaluate, search
 from pypyip_jax.inference.structure import log_posterior_apart
@@ -57,13 +57,14 @@ class Run(NamedTuple):
 
 def run(arcs: Arcs, settings: Settings, progress: Progress, backend: Backend | None = None) -> Run:
     """Search and sample. A search that suits the CPU better starts again there."""
+    host = first_device("cpu")
     backend = backend or Backend(arcs, choose_device(arcs, settings.chains or USUAL_CHAINS, settings.device))
     with ThreadPoolExecutor(1) as background:
         apart = background.submit(log_posterior_apart, arcs).result
         try:
             return _Runner(backend, settings, progress, apart).run()
         except CpuSearchesBetterError:
-            return _Runner(Backend(arcs, jax.devices("cpu")[0]), settings, progress, apart).run()
+            return _Runner(Backend(arcs, host), settings, progress, apart).run()
 
 
 def with_defaults(settings: Settings, backend: Backend) -> Settings:

@@ -152,7 +152,11 @@ class _Search:
         start = Hyperparameters(*np.outer(values, np.ones(len(chains))))
         self.best = jax.device_put(_unscored(labels, start), backend.device)
         self.hyperparameters, self.scores = start, np.full(len(chains), -np.inf)
-        self._offer(self._anneal(self.best.labels, 1.0, 1.0), grow=False)
+        formed = self._anneal(self.best.labels, 1.0, 1.0)
+        if backend.vertices > LARGE_NETWORK and not fine:
+            # These form more slowly, and a β fitted to half-formed communities is large enough to dissolve them.
+            formed = self._anneal(formed, 1.0, 1.0)
+        self._offer(formed, grow=False)
 
     def climb(self) -> float:
         """Make every merge and split that gains, and anneal. Returns the largest relative gain of a chain."""
@@ -208,6 +212,8 @@ class _Search:
         capacity = self.backend.capacity_for(self.communities)
         if grow and self.capacity is not None and (capacity is None or capacity > self.capacity):
             self._grow(capacity)
+        elif grow and self.capacity is not None and not self.backend.parallel:
+            self.capacity = capacity  # a CPU's sweep slows with every spare slot of a table
         return float(np.max((self.scores - before) / np.abs(self.scores)))
 
     def _grow(self, capacity: int | None) -> None:
