@@ -12,7 +12,8 @@ from numpyro.infer import HMC, NUTS
 
 from pypyip_jax.inference.backend import Backend, choose_device, first_device
 from pypyip_jax.inference.chains import Draws, Sampling, inside_bounds, sample
-from pypyip_jax.inference.search import Candidates, CpuSearchesBetterError, Effort, evaluate, search
+from pypyip_jax.inference.cycles import Candidates, CpuSearchesBetterError, evaluate
+from pypyip_jax.inference.search import Effort, search
 from pypyip_jax.inference.structure import log_posterior_apart
 from pypyip_jax.kernels.slice import Slice
 from pypyip_jax.model.arcs import Arcs

@@ -5,7 +5,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from pypyip_jax.inference import search
+from pypyip_jax.inference import cycles
 from pypyip_jax.inference.backend import Backend
 from pypyip_jax.inference.run import Settings, run
 from pypyip_jax.model import Arcs
@@ -28,7 +28,7 @@ def test_the_parallel_schedule_searches_and_samples(lesmis):
 
 
 def test_a_search_that_outgrows_the_parallel_table_starts_again_on_the_cpu(monkeypatch):
-    monkeypatch.setattr(search, "WIDEST_PARALLEL_TABLE", 64)
+    monkeypatch.setattr(cycles, "WIDEST_PARALLEL_TABLE", 64)
     found = run_quietly(nx.to_scipy_sparse_array(nx.ring_of_cliques(120, 6)), parallel=True, draws=0)
     assert oracle.same_partition(found.labels, np.arange(720) // 6)
 

@@ -1,0 +1,202 @@
+"""The cycles of the search: compiled steps, and the best partitions that they try to beat."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Float, Int
+
+from pypyip_jax.inference import memory
+from pypyip_jax.inference.backend import Backend, Streams, across_chains, as_key
+from pypyip_jax.kernels.gibbs import Schedule, search_sweep
+from pypyip_jax.kernels.maximise import maximise
+from pypyip_jax.kernels.merge import merge
+from pypyip_jax.kernels.split import split
+from pypyip_jax.model.arcs import Arcs
+from pypyip_jax.model.counts import tally
+from pypyip_jax.model.density import Hyperparameters
+
+FIRST_COMMUNITIES = 48
+LARGE_NETWORK, FIRST_COMMUNITIES_IF_LARGE = 150_000, 96
+FIRST_HYPERPARAMETERS = 1.0, 0.1, 0.05  # a small β makes chance overlaps count, which seeds communities
+SWEEPS = 5  # of each anneal, before its greedy sweep
+REFIT_STEPS, FINAL_REFIT_STEPS = 30, 300
+# A sweep from one community for each vertex reads Σ degree² cells, so hubs or sheer size rule that start out.
+FINE_START_CELLS_PER_ARC, FINE_START_CELLS_FROM_GPU = 300, 5e7
+KICK_SHARES = 0.05, 0.15, 0.3, 0.6
+KICK_TEMPERATURES = 1.0, 1.3, 2.0
+SPLIT_KICK_CHANCE = 0.55
+# Fine and coarse partitions each hold θ and β at values that suit them, so some kicks change those too.
+KICK_THETAS = 0, 0, 0, 0.5, 0.9  # lower bounds
+KICK_BETA_FACTORS = 1, 1, 1, 0.5, 2
+SLOW_ANNEAL = 1.5, 0.4
+# A search that drifts towards one community for each vertex gets no wider table, and few kicks.
+MOST_WITHOUT_STRUCTURE = 200
+WIDEST_PARALLEL_TABLE = 1024  # past this, the CPU's cell lists are faster
+
+
+class Candidates(NamedTuple):
+    """One partition for each chain of a batch, with the hyperparameters that suit it best."""
+
+    labels: Int[Array, "chains vertices"]
+    hyperparameters: Hyperparameters
+    log_posterior: Float[Array, "chains"]
+    communities: Int[Array, "chains"]
+
+
+class CpuSearchesBetterError(Exception):
+    """The search should start again on the CPU."""
+
+
+def evaluate(backend: Backend, labels: Any, start: Hyperparameters, capacity: int | None) -> Candidates:
+    """Score compact labels, one row for each chain, at their best hyperparameters."""
+    own = jax.device_put((labels, _unscored(labels, start)), backend.device)
+    return jax.device_get(_judge(own, backend.arcs, FINAL_REFIT_STEPS, capacity=capacity))
+
+
+class Searcher:
+    """The best partitions so far of a batch of chains, and the cycles that try to beat them."""
+
+    def __init__(
+        self,
+        backend: Backend,
+        schedule: Schedule,
+        streams: Streams,
+        log_posterior_apart: Callable[[], float],
+        *,
+        fine: bool,
+    ) -> None:
+        """Start from a few dozen random communities or, if `fine`, from one for each vertex."""
+        self.backend, self.schedule, self.streams = backend, schedule, streams
+        self.log_posterior_apart = log_posterior_apart
+        arcs, chains, is_large = backend.arcs, streams.generators, backend.vertices > LARGE_NETWORK
+        if fine:
+            self.first, self.capacity = backend.vertices, None
+            labels = np.tile(np.arange(len(arcs.degrees), dtype=np.int32), (len(chains), 1))
+            values = 1.0, 0.5, len(arcs.heads) / backend.vertices / int(arcs.column_count)  # Lβ is one vertex's arcs
+        else:
+            self.first = FIRST_COMMUNITIES_IF_LARGE if is_large else min(FIRST_COMMUNITIES, backend.vertices)
+            self.capacity, values = backend.capacity_for(self.first), FIRST_HYPERPARAMETERS
+            labels = np.stack([chain.integers(self.first, size=len(arcs.degrees), dtype=np.int32) for chain in chains])
+        start = Hyperparameters(*np.outer(values, np.ones(len(chains))))
+        self.best = jax.device_put(_unscored(labels, start), backend.device)
+        self.hyperparameters, self.scores = start, np.full(len(chains), -np.inf)
+        formed = self._anneal(self.best.labels, 1.0, 1.0)
+        if is_large and not fine:
+            # These form more slowly, and a β fitted to half-formed communities is large enough to dissolve them.
+            formed = self._anneal(formed, 1.0, 1.0)
+        self._offer(formed, grow=False)
+
+    def climb(self) -> float:
+        """Make every merge and split that gains, and anneal. Returns the largest relative gain of a chain."""
+        labels = self._anneal(self._split(self._merge(self._merge(self.best.labels))), 1.2, 0.5)
+        return self._offer(self._anneal(self._split(self._merge(labels)), 0.8, 0.1))
+
+    def kick(self, chooser: np.random.Generator) -> float:
+        """The same, but from merges or splits that lose, which the anneal may turn into a gain."""
+        share, temperature = max(chooser.choice(KICK_SHARES), 1.5 / self.communities), chooser.choice(KICK_TEMPERATURES)
+        alpha, theta, beta = self.hyperparameters
+        theta, beta = np.maximum(theta, chooser.choice(KICK_THETAS)), beta * chooser.choice(KICK_BETA_FACTORS)
+        self.hyperparameters = Hyperparameters(alpha, theta, beta)
+        if chooser.random() < SPLIT_KICK_CHANCE:
+            labels = self._merge(self._merge(self._anneal(self._split(self.best.labels, share), temperature, 0.5)))
+        else:
+            labels = self._split(self._merge(self._anneal(self._merge(self.best.labels, 2 * share), temperature, 0.5)))
+        return self._offer(self._anneal(labels, 0.8, 0.1))
+
+    def anneal_slowly(self, calls: int) -> None:
+        """Many small communities, such as those of a sparse network, settle better over one long anneal."""
+        labels = self.best.labels
+        for temperatures in np.linspace(*SLOW_ANNEAL, calls * (SWEEPS + 1)).reshape(calls, -1):
+            self.backend.check_running()
+            labels = self._sweep(labels, temperatures)
+        self._offer(self._anneal(self._split(self._merge(labels)), 0.4, 0.1))
+
+    def may_be_too_coarse(self) -> bool:
+        """Splits find many tiny communities slowly or never. A start from single vertices finds them at once."""
+        links = np.diff(np.asarray(self.backend.arcs.column_starts)).astype(float)
+        losing = self.scores.max() < self.log_posterior_apart()
+        if self.backend.parallel:
+            return losing and links @ links < FINE_START_CELLS_FROM_GPU
+        multiplying = self.communities > 1.5 * self.first
+        return (losing or multiplying) and links @ links < FINE_START_CELLS_PER_ARC * links.sum()
+
+    def drifting(self) -> bool:
+        """Whether the communities are many, and no better than one for each vertex."""
+        return self.communities > MOST_WITHOUT_STRUCTURE and self.scores.max() < self.log_posterior_apart() + 1
+
+    def finish(self) -> Candidates:
+        """Polish, and fall back on one community where that is better."""
+        self._offer(self._anneal(self._merge(self.best.labels), 0.0, 0.0), grow=False)
+        for labels in self.best.labels, jax.device_put(np.zeros(self.best.labels.shape, np.int32), self.backend.device):
+            self.best = _judge((labels, self.best), self.backend.arcs, FINAL_REFIT_STEPS, capacity=self.capacity)
+        return jax.device_get(self.best)
+
+    def _offer(self, labels: Array, *, grow: bool = True) -> float:
+        self.backend.check_running()
+        self.best = _judge((labels, self.best), self.backend.arcs, REFIT_STEPS, capacity=self.capacity)
+        before, (self.hyperparameters, self.scores, communities) = self.scores, jax.device_get(self.best[1:])
+        self.communities = int(communities.max())
+        capacity = self.backend.capacity_for(self.communities)
+        if grow and self.capacity is not None and (capacity is None or capacity > self.capacity):
+            self._grow(capacity)
+        elif grow and self.capacity is not None and not self.backend.parallel:
+            self.capacity = capacity  # a CPU's sweep slows with every spare slot of a table
+        return float(np.max((self.scores - before) / np.abs(self.scores)))
+
+    def _grow(self, capacity: int | None) -> None:
+        if self.drifting():
+            return
+        room = memory.chains_that_fit(self.backend.arcs, self.backend.device, capacity)
+        if self.backend.parallel and ((capacity or 0) > WIDEST_PARALLEL_TABLE or room < len(self.scores)):
+            raise CpuSearchesBetterError
+        self.capacity = capacity
+
+    def _own(self, labels: Array) -> tuple:
+        return self.streams.next(), labels, self.hyperparameters
+
+    def _anneal(self, labels: Array, hottest: float, coolest: float) -> Array:
+        return self._sweep(labels, np.append(np.linspace(hottest, coolest, SWEEPS), 0))
+
+    def _sweep(self, labels: Array, temperatures: np.ndarray) -> Array:
+        return _anneal(self._own(labels), self.backend.arcs, self.schedule, temperatures, capacity=self.capacity)
+
+    def _merge(self, labels: Array, forced: float = 0.0) -> Array:
+        return _regroup(self._own(labels), self.backend.arcs, np.float32(forced), move=merge, capacity=self.capacity)
+
+    def _split(self, labels: Array, forced: float = 0.0) -> Array:
+        return _regroup(self._own(labels), self.backend.arcs, np.float32(forced), move=split, capacity=self.capacity)
+
+
+def _unscored(labels: Any, start: Hyperparameters) -> Candidates:
+    chains = len(labels)
+    return Candidates(labels, start, np.full(chains, -np.inf), np.zeros(chains, np.int32))  # type: ignore[arg-type]
+
+
+@across_chains
+def _anneal(own: tuple, arcs: Arcs, schedule: Schedule, temperatures: Array, *, capacity: int | None) -> Array:
+    key_data, labels, hyperparameters = own
+
+    def sweep(labels: Array, step: tuple[Array, Array]) -> tuple[Array, None]:
+        narrow = hyperparameters.astype(jnp.float32)
+        return search_sweep(step[0], labels, arcs, schedule, narrow, step[1], capacity=capacity)[0], None
+
+    return lax.scan(sweep, labels, (jax.random.split(as_key(key_data), len(temperatures)), temperatures))[0]
+
+
+@across_chains
+def _regroup(own: tuple, arcs: Arcs, forced: Array, *, move: Callable[..., Array], capacity: int | None) -> Array:
+    key_data, labels, hyperparameters = own
+    return move(as_key(key_data), labels, arcs, hyperparameters.astype(jnp.float32), forced, capacity=capacity)
+
+
+@across_chains
+def _judge(own: tuple[Array, Candidates], arcs: Arcs, steps: Array, *, capacity: int | None) -> Candidates:
+    """The better of these labels and the best so far."""
+    labels, best = own
+    hyperparameters, score = maximise(tally(arcs, labels, capacity), best.hyperparameters, steps)
+    offered = Candidates(labels, hyperparameters, score, labels.max() + 1)
+    return jax.tree.map(lambda new, old: jnp.where(score > best.log_posterior, new, old), offered, best)
