@@ -84,11 +84,7 @@ class Searcher:
         start = Hyperparameters(*np.outer(values, np.ones(len(chains))))
         self.best = jax.device_put(_unscored(labels, start), backend.device)
         self.hyperparameters, self.scores = start, np.full(len(chains), -np.inf)
-        formed = self._anneal(self.best.labels, 1.0, 1.0)
-        if is_large and not fine:
-            # These form more slowly, and a β fitted to half-formed communities is large enough to dissolve them.
-            formed = self._anneal(formed, 1.0, 1.0)
-        self._offer(formed, grow=False)
+        self._offer(self._anneal(self.best.labels, 1.0, 1.0), grow=False)
 
     def climb(self) -> float:
         """Make every merge and split that gains, and anneal. Returns the largest relative gain of a chain."""
