@@ -82,7 +82,7 @@ def read_edge_table(table: pd.DataFrame, options: ReadOptions, where: Callable[[
         targets,
         weights=None if weight is None else as_weights(filled(weight, "weight"), where),
         layers=None if layer is None else filled(layer, "layer").to_numpy(),
-        two_mode=bool(options.two_mode),
+        second_side=np.arange(len(names)) >= len(first) if options.two_mode else None,
         notes=tuple(notes),
     )
 

@@ -74,6 +74,6 @@ def read_matrix(values: Any, options: ReadOptions, names: tuple[pd.Index, pd.Ind
         targets=entries.col + (0 if one_mode else matrix.shape[0]),
         weights=entries.data if options.weight else None,
         directed=directed,
-        two_mode=not one_mode,
+        second_side=None if one_mode else np.arange(sum(matrix.shape)) >= matrix.shape[0],
         notes=("The matrix's values are not used. Give `weight=True` (--weight true) to use them.",) * bool(unused),
     )

@@ -39,7 +39,7 @@ class Rows:
     weights: np.ndarray | None = None
     layers: np.ndarray | None = None  # their names
     directed: bool = False  # what the format or object states
-    two_mode: bool = False
+    second_side: np.ndarray | None = None  # of two-mode data: true for the columns, or the targets
     notes: tuple[str, ...] = ()
 
 
@@ -51,8 +51,13 @@ class Network:
     layers: dict[Any, sparse.csr_array]  # its one key is None when there are no layers
     directed: bool
     weighted: bool
-    two_mode: bool
+    second_side: np.ndarray | None  # of two-mode data: true for the columns, or the targets
     notes: tuple[str, ...]
+
+    @property
+    def two_mode(self) -> bool:
+        """Whether links run between two kinds of vertex."""
+        return self.second_side is not None
 
     @cached_property
     def linked(self) -> np.ndarray:
@@ -124,7 +129,7 @@ def assemble(rows: Rows, options: ReadOptions) -> Network:
     if directed and all(map(is_symmetric, layers.values())):
         layers, directed = {name: sparse.triu(links, format="csr") for name, links in layers.items()}, False
         notes += ("Every arc is returned, so the network is taken as undirected.",)
-    return Network(rows.names, layers, directed, weights is not None, rows.two_mode, notes)
+    return Network(rows.names, layers, directed, weights is not None, rows.second_side, notes)
 
 
 def is_symmetric(matrix: sparse.csr_array) -> bool:
