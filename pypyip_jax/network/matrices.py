@@ -1,5 +1,7 @@
 """Adjacency and incidence matrices, with or without names."""
 
+import io
+import re
 from typing import Any
 
 import numpy as np
@@ -7,10 +9,13 @@ import pandas as pd
 from scipy import sparse
 
 from pypyip_jax.errors import InputError
+from pypyip_jax.network.limits import check_vertices
 from pypyip_jax.network.names import as_index, two_sides
 from pypyip_jax.network.network import ReadOptions, Rows, is_symmetric
+from pypyip_jax.network.numerals import as_numbers
 
 NEARLY_FULL = 0.9
+_TOTAL = re.compile(r"((grand|row|column) )?(totals?|sum):?", re.IGNORECASE)
 
 
 def read_named_matrix(table: pd.DataFrame, options: ReadOptions) -> Rows:
@@ -20,20 +25,41 @@ def read_named_matrix(table: pd.DataFrame, options: ReadOptions) -> Rows:
             raise InputError(
                 f"More than one {side} of the matrix is named {names[names.duplicated()][0]!r}. Rename one."
             )
-        if len(names) and str(names[-1]).lower() in ("total", "totals", "sum", "grand total"):
-            raise InputError(
-                f"The matrix's last {side}, {names[-1]!r}, would be read as a vertex. Delete or rename it."
-            )
-    if set(table.index) == set(table.columns):
-        table = table.reindex(columns=table.index)
-    numbers = table.apply(pd.to_numeric, errors="coerce")
-    if (text := (numbers.isna() & table.notna()).to_numpy()).any():
-        row, column = np.argwhere(text)[0]
-        place = f"Row {table.index[row]!r}, column {table.columns[column]!r}"
-        raise InputError(f"{place} of the matrix holds {table.iat[row, column]!r}, which is not a number.")
-    return read_matrix(
-        numbers.astype(float).fillna(0).to_numpy(), options, (as_index(table.index), as_index(table.columns))
-    )
+    if len(table) > len(table.columns) and set(table.columns) == set(table.index[: len(table.columns)]):
+        square = table.iloc[len(table.columns) :].isna().all(axis=None)
+        table = table.iloc[: len(table.columns)] if square else table  # without the footnotes
+
+    def where(place: int) -> str:
+        row, column = divmod(place, len(table.columns))
+        return f"Row {table.index[row]!r}, column {table.columns[column]!r} of the matrix"
+
+    values = as_numbers(table.to_numpy().ravel(), options, where, marks=True).reshape(table.shape)
+    values, rows, row_notes = _without_totals(values, table.index)
+    values, columns, column_notes = _without_totals(values.T, table.columns)
+    if set(rows) == set(columns):
+        values, columns = values[columns.get_indexer(rows)], rows
+    return read_matrix(values.T, options, (as_index(rows), as_index(columns))).after(*row_notes, *column_notes)
+
+
+def read_matrix_market(data: bytes, options: ReadOptions) -> Rows:
+    """Vertices go by the file's numbers, from 1."""
+    from scipy.io import mminfo, mmread
+
+    data = b"%%" + data.lstrip().lstrip(b"%") + b"\n"  # the Network Repository writes a single %
+    height, width, entries, layout, *_ = mminfo(io.BytesIO(data))
+    check_vertices(max(height, width), len(data))
+    if (entries := height * width if layout == "array" else entries) > 2 * len(data):
+        raise InputError(f"It declares {entries:,} entries, far more than it holds. Correct the count.")
+    names = [as_index(map(str, range(1, length + 1))) for length in (height, width)]
+    return read_matrix(mmread(io.BytesIO(data), spmatrix=False), options, (names[0], names[1]))
+
+
+def _without_totals(values: np.ndarray, names: pd.Index) -> tuple[np.ndarray, pd.Index, list[str]]:
+    if len(names) < 2 or not _TOTAL.fullmatch(str(names[-1])):
+        return values, names, []
+    if not np.allclose(values[:-1].sum(axis=0), values[-1], rtol=0.01):
+        raise InputError(f"The matrix ends in {names[-1]!r}, which is not the sum of the rest. Delete or rename it.")
+    return values[:-1], names[:-1], [f"The sums under {names[-1]!r} are left out."]
 
 
 def read_matrix(values: Any, options: ReadOptions, names: tuple[pd.Index, pd.Index] | None = None) -> Rows:
@@ -46,6 +72,7 @@ def read_matrix(values: Any, options: ReadOptions, names: tuple[pd.Index, pd.Ind
         raise InputError(
             "A matrix has no column of weights or layers. Give `weight=True` (--weight true) to use its values."
         )
+    check_vertices(max(values.shape))
     matrix = sparse.csr_array(values.astype(float))
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
@@ -66,14 +93,18 @@ def read_matrix(values: Any, options: ReadOptions, names: tuple[pd.Index, pd.Ind
             "Give `weight=True` (--weight true) to use them, or set weak links to 0."
         )
     directed = one_mode and not is_symmetric(matrix if options.weight else matrix != 0)
-    if one_mode and not directed and not options.directed:
+    if one_mode and not directed:
         entries = sparse.triu(entries)
+    notes = ["The matrix's values are not used. Give `weight=True` (--weight true) to use them."] * bool(unused)
+    if names and not one_mode and not options.two_mode and 2 * row_names.isin(column_names).sum() > len(row_names):
+        odd = row_names.symmetric_difference(column_names, sort=False)[0]
+        notes.append(f"Rows and columns are different vertices, because their names differ, as {odd!r} does.")
     return Rows(
         names=row_names if one_mode else two_sides(row_names, column_names, ("row", "column")),
         sources=entries.row,
         targets=entries.col + (0 if one_mode else matrix.shape[0]),
         weights=entries.data if options.weight else None,
-        directed=directed,
+        directed=directed if one_mode else None,
         second_side=None if one_mode else np.arange(sum(matrix.shape)) >= matrix.shape[0],
-        notes=("The matrix's values are not used. Give `weight=True` (--weight true) to use them.",) * bool(unused),
+        notes=tuple(notes),
     )

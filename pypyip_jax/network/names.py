@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 
 def as_index(names: Iterable[Any]) -> pd.Index:
@@ -13,18 +15,21 @@ def as_index(names: Iterable[Any]) -> pd.Index:
     return index.infer_objects() if index.inferred_type in ("integer", "string") else index
 
 
-def number(ends: np.ndarray) -> tuple[np.ndarray, pd.Index]:
+def number(ends: pd.Series | pd.Index) -> tuple[np.ndarray, pd.Index]:
     """Each end's vertex number, and the sorted names. Text sorts by length first, which puts 2 before 10."""
     if ends.dtype.kind in "iu" and len(ends) and ends.min() >= 0 and ends.max() < 2 * len(ends):
         used = np.zeros(int(ends.max()) + 1, bool)
         used[ends] = True
         return (np.cumsum(used, dtype=np.int32) - 1)[ends], pd.Index(np.flatnonzero(used), name="vertex")
-    codes, names = pd.factorize(ends)
+    codes, distinct = ends.array.factorize()
+    names = np.asarray(distinct)
     if names.dtype.kind in "iuf":
         order, index = np.argsort(names), pd.Index(names, name="vertex")
     else:
-        keys = [(len(text), text, type(name).__name__) for name in names for text in [str(name)]]
-        order, index = np.array(sorted(range(len(keys)), key=keys.__getitem__), int), as_index(names)
+        index = as_index(names)
+        texts = pa.array(map(str, names), pa.large_string())
+        keys = {"length": pc.utf8_length(texts), "text": texts, "is_text": [isinstance(name, str) for name in names]}
+        order = pc.sort_indices(pa.table(keys), [(key, "ascending") for key in keys]).to_numpy()
     rank = np.empty(len(order), np.int32)
     rank[order] = np.arange(len(order))
     return rank[codes], index[order]

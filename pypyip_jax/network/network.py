@@ -1,6 +1,7 @@
 """A network as the user gave it: named vertices and distinct links."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -9,6 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from pypyip_jax.errors import InputError
+from pypyip_jax.network.names import number
 
 # np.corrcoef, among others, is symmetric only to rounding.
 SYMMETRY_TOLERANCE = 1e-9
@@ -27,6 +29,22 @@ class ReadOptions:
     layout: Literal["edges", "matrix"] | None = None
     two_mode: bool | None = None
     self_loops: bool = True
+    sheet: str | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: Literal[".", ","] | None = None
+
+    def __post_init__(self) -> None:
+        for name, choices in ("layout", ("edges", "matrix")), ("decimal", (".", ",")):
+            if (value := getattr(self, name)) not in (None, *choices):
+                raise InputError(f"`{name}` is {choices[0]!r} or {choices[1]!r}, not {value!r}.")
+        if self.separator is not None and not re.fullmatch(r"[\t !#-~]", self.separator):
+            raise InputError(f"`separator` is one character, such as ',' or a tab, not {self.separator!r}.")
+
+    @property
+    def columns(self) -> list[str]:
+        """The titles that the options name, which only an edge list has."""
+        return [title for title in (self.source, self.target, self.weight, self.layer) if isinstance(title, str)]
 
 
 @dataclass(frozen=True)
@@ -38,9 +56,26 @@ class Rows:
     targets: np.ndarray
     weights: np.ndarray | None = None
     layers: np.ndarray | None = None  # their names
-    directed: bool = False  # what the format or object states
+    directed: bool | np.ndarray | None = None  # what the format or object states, of all links or of each
     second_side: np.ndarray | None = None  # of two-mode data: true for the columns, or the targets
     notes: tuple[str, ...] = ()
+
+    def after(self, *notes: str) -> "Rows":
+        """With more notes, in front."""
+        return replace(self, notes=(*notes, *self.notes))
+
+    def in_name_order(self) -> "Rows":
+        """With the vertices sorted as an edge list's are, so that their order in a file does not matter."""
+        rank, _ = number(self.names)
+        order = np.argsort(rank) if self.second_side is None else np.lexsort((rank, self.second_side))
+        place = np.argsort(order)
+        return replace(
+            self,
+            names=self.names[order],
+            sources=place[self.sources],
+            targets=place[self.targets],
+            second_side=None if self.second_side is None else self.second_side[order],
+        )
 
 
 @dataclass(frozen=True, repr=False)
@@ -104,9 +139,14 @@ class Network:
 
 def assemble(rows: Rows, options: ReadOptions) -> Network:
     """Apply the rules that every reader shares: direction, repeats, zero weights and self-loops."""
-    directed = rows.directed if options.directed is None else options.directed
-    keep = slice(None) if options.self_loops else rows.sources != rows.targets
+    directed = bool(np.any(rows.directed)) if options.directed is None else options.directed
+    keep: Any = slice(None) if options.self_loops else np.flatnonzero(rows.sources != rows.targets)
     sources, targets = rows.sources[keep], rows.targets[keep]
+    if directed and rows.directed is not None and not np.all(rows.directed):
+        # Among arcs, a link that is stated to be undirected runs both ways.
+        back = np.flatnonzero(np.logical_not(rows.directed) & (rows.sources != rows.targets))
+        sources, targets = np.append(sources, rows.targets[back]), np.append(targets, rows.sources[back])
+        keep = np.append(np.arange(len(rows.sources))[keep], back)
     weights = None if rows.weights is None else rows.weights[keep]
     if not directed:
         sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)

@@ -1,3 +1,4 @@
+import igraph
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -6,6 +7,7 @@ from scipy import sparse
 
 from pypyip_jax import InputError, read_network
 from pypyip_jax.network.columns import build_evidence
+from tests.network.support import links_of
 
 PATH = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]])
 
@@ -24,6 +26,9 @@ def evidence(network, direction="both", weight_as="classes", **options):
         pd.DataFrame(PATH, list("abc"), list("abc"))[["c", "a", "b"]],
         pd.DataFrame({"to": [1, 2, 1], "from": [0, 1, 2]}),
         pd.DataFrame({"x": ["a", "b"], "y": ["b", "c"]}, index=[5, 9]),
+        pd.DataFrame(PATH, columns=list("abc")),
+        pd.DataFrame(PATH, list("abc"), list("abc")).reset_index(),
+        igraph.Graph([(0, 1), (1, 2)]),
         nx.path_graph(3),
         nx.path_graph(3).to_directed(),
         nx.MultiGraph([(0, 1), (0, 1), (1, 2)]),
@@ -48,6 +53,24 @@ def test_names_come_back_as_they_were():
 def test_two_mode_vertices_stay_apart_under_one_name():
     assert list(read_network(np.array([[1, 0, 1], [0, 1, 1]])).names)[1:3] == [("row", 1), ("column", 0)]
     assert read_network(([1, 2], [1, 1]), two_mode=True).facts["vertices"] == 3
+
+
+def test_a_graph_is_two_mode_if_every_link_crosses_its_marked_sides():
+    graph = nx.complete_bipartite_graph(1, 2)
+    assert list(read_network(graph).second_side) == [False, True, True]
+    assert list(read_network(igraph.Graph.Full_Bipartite(1, 2)).second_side) == [False, True, True]
+    graph.add_edge(1, 2)
+    assert not read_network(graph).two_mode
+
+
+def test_igraph_vertices_stay_apart_under_one_name():
+    graph = igraph.Graph([(0, 1), (1, 2)], True, vertex_attrs={"name": list("aba")}, edge_attrs={"weight": [2, 3]})
+    assert links_of(read_network(graph, weight=True)) == {("a (0)", "b"): 2, ("b", "a (2)"): 3}
+
+
+def test_an_incidence_frame_with_names_in_its_first_column():
+    table = pd.DataFrame({"plant": ["rose", "lily"], "bee": [2, None], "fly": [0, 1], "moth": [None, 3]})
+    assert links_of(read_network(table, weight=True)) == {("rose", "bee"): 2, ("lily", "fly"): 1, ("lily", "moth"): 3}
 
 
 def test_self_loops_count_once_and_isolated_vertices_take_no_part():
@@ -108,10 +131,14 @@ def test_unused_weights_are_mentioned():
         (np.ones(3), {}, "two axes"),
         (pd.DataFrame({"source": [1, 2], "target": [2, None]}), {}, "Row 1 has no target"),
         (([1, 2], [3]), {}, "differ in length"),
-        (nx.path_graph(2), {"weight": "size"}, "from 0 to 1 has no attribute 'size'"),
+        (nx.path_graph(2), {"weight": "size"}, "no column or attribute 'size'"),
         (([0], [1], [0.5]), {"weight": True, "weight_as": "counts"}, "whole numbers"),
         (([0], [1], [2e9]), {"weight": True, "weight_as": "counts"}, "more than 2,147,483,647"),
         (PATH, {"direction": "out"}, "needs a directed network"),
+        (nx.Graph([(0, 1, {"w": 1}), (1, 2)]), {"weight": "w"}, "from 1 to 2 has no attribute 'w'"),
+        (nx.path_graph(3), {"two_mode": True}, "give every vertex `bipartite`"),
+        (sparse.coo_array(([1], ([0], [1])), (10**12, 10**12)), {}, "1,000,000,000,000 vertices"),
+        (PATH, {"decimal": ";"}, "`decimal` is"),
         (42, {}, "cannot be read as a network"),
     ],
 )

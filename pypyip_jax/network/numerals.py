@@ -1,0 +1,57 @@
+"""Numbers as people write them: 1,234.5, 1.234,5 and 1 234,5."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pypyip_jax.errors import InputError
+from pypyip_jax.network.network import ReadOptions
+
+# What stands for a link, or for none, in a matrix.
+MARKS = dict.fromkeys(["x", "+", "✓", "yes", "true"], "1") | dict.fromkeys(
+    ["-", "–", "—", ".", "no", "false", "na", "n/a", "nan"], "0"
+)
+_THOUSANDS = {".": r"[,'’\s]", ",": r"[.'’\s]"}
+
+
+def as_numbers(values: Any, options: ReadOptions, where: Callable[[int], str], marks: bool = False) -> np.ndarray:
+    """Finite numbers, or a message. `where` names a place in `values`. With `marks`, x is 1, and NA or a blank is 0."""
+    if pd.api.types.is_numeric_dtype(values.dtype):
+        numbers = pd.Series(values).to_numpy(float, na_value=0 if marks else np.nan)
+    else:
+        codes, distinct = pd.factorize(values)
+        texts = [str(value).strip().replace("−", "-") for value in np.asarray(distinct)]
+        if marks:
+            texts = [MARKS.get(text.lower(), text or "0") for text in texts]
+        readings = {decimal: np.array([_read(text, decimal) for text in texts]) for decimal in options.decimal or ".,"}
+        best, *others = sorted(readings.values(), key=lambda reading: np.isnan(reading).sum())
+        # A point is taken for a decimal one, except where semicolons betray a locale in which it may not be.
+        doubtful = options.separator == ";" or any("," in text for text in texts)
+        if others and doubtful and not np.isnan(others[0]).any() and (differ := best != others[0]).any():
+            raise InputError(
+                f"{where(int((codes == differ.argmax()).argmax()))} holds {texts[differ.argmax()]!r}, which may be "
+                "a fraction or thousands. Name the decimal mark with `decimal='.'` or `decimal=','` (--decimal)."
+            )
+        numbers = np.append(best, 0 if marks else np.nan)[codes]
+    if (bad := ~np.isfinite(numbers)).any():
+        place = int(bad.argmax())
+        raise InputError(
+            f"{where(place)} holds {str(np.asarray(values)[place])!r}, which is not a finite number. "
+            "Correct it, or write 0 for no link."
+        )
+    return numbers
+
+
+def _read(text: str, decimal: str) -> float:
+    thousands = _THOUSANDS[decimal]
+    if re.search(thousands, text):
+        if not re.fullmatch(rf"[+-]?[1-9]\d{{0,2}}({thousands}\d{{3}})+([{decimal}]\d*)?", text):
+            return np.nan
+        text = re.sub(thousands, "", text)
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return np.nan
