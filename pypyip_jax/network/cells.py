@@ -27,7 +27,7 @@ class Cells:
 
     def part(self, rows: Any, columns: Any = slice(None)) -> "Cells":
         """Some rows and columns."""
-        return Cells(self.codes[rows][:, columns], self.texts, self.lines[rows])
+        return Cells(self.codes[:, columns][rows], self.texts, self.lines[rows])
 
     def text(self, place: Any = ...) -> np.ndarray:
         """The cells at a place, with None for a blank."""

@@ -20,7 +20,15 @@ class Evidence(NamedTuple):
     matrix: sparse.csr_array
     heads: np.ndarray  # the vertex of each row: those with evidence
     tails: np.ndarray  # those with a link
-    flow_layers: int  # the first layers, which are those of one direction
+    layer_names: list[str]  # of one direction: the network's layers, by class of weight
+    directions: tuple[str, ...]  # each has all those layers
+    power: float  # for the affinity model: ½ where each link is counted twice
+
+    @property
+    def own_columns(self) -> np.ndarray:
+        """The columns whose tail each head is: heads × layers."""
+        layers = np.arange(len(self.layer_names) * len(self.directions))
+        return np.searchsorted(self.tails, self.heads)[:, None] + len(self.tails) * layers
 
 
 def build_evidence(network: Network, direction: Direction = "both", weight_as: WeightAs = "classes") -> Evidence:
@@ -36,11 +44,14 @@ def build_evidence(network: Network, direction: Direction = "both", weight_as: W
             f"`direction={direction!r}` needs a directed network. Give `directed=True`, or leave `direction` out."
         )
     tails = np.flatnonzero(network.linked)
-    layers = [links if network.linked.all() else links[tails][:, tails] for links in network.layers.values()]
+    names, layers = [], []
+    for name, links in network.layers.items():
+        links = links if network.linked.all() else links[tails][:, tails]
+        for kind, part in (_classes(links) if network.weighted and weight_as == "classes" else {None: links}).items():
+            names.append(", ".join(str(word) for word in (name, kind) if word is not None) or "all")
+            layers.append(part)
     if weight_as == "counts":
         _check_counts(layers)
-    elif network.weighted:
-        layers = [part for links in layers for part in _classes(links)]
     if sum(links.data.sum(dtype=float) for links in layers) * (2 if direction == "both" else 1) > MOST_ARCS:
         raise InputError(f"The network has more than {MOST_ARCS:,} arcs, counting both directions and every repeat.")
     layers = [links.astype(np.int32) for links in layers]
@@ -51,10 +62,12 @@ def build_evidence(network: Network, direction: Direction = "both", weight_as: W
         blocks = layers * (direction != "in") + [links.T.tocsr() for links in layers if direction != "out"]
     matrix = blocks[0] if len(blocks) == 1 else sparse.hstack(blocks, format="csr")
     has_arcs = np.diff(matrix.indptr) > 0
-    return Evidence(matrix if has_arcs.all() else matrix[has_arcs], tails[has_arcs], tails, len(layers))
+    directions = ("out", "in") if network.directed and direction == "both" else (direction,)
+    power = 0.5 if direction == "both" else 1.0
+    return Evidence(matrix if has_arcs.all() else matrix[has_arcs], tails[has_arcs], tails, names, directions, power)
 
 
-def _classes(links: sparse.csr_array) -> list[sparse.csr_array]:
+def _classes(links: sparse.csr_array) -> dict[str | None, sparse.csr_array]:
     """Weak and strong links, split at the median of the positive weights, and negative ones. Each link counts once."""
     weights = links.data
     positive = weights[weights > 0]
@@ -62,11 +75,11 @@ def _classes(links: sparse.csr_array) -> list[sparse.csr_array]:
     # Links that tie with the median go wherever they leave the classes more even.
     ties_are_strong = (positive < median).sum() > (positive > median).sum()
     strong = (weights > median) | (ties_are_strong & (weights == median))
-    parts = []
-    for chosen in (weights > 0) & ~strong, strong, weights < 0:
+    parts: dict[str | None, sparse.csr_array] = {}
+    for kind, chosen in {"weak": (weights > 0) & ~strong, "strong": strong, "negative": weights < 0}.items():
         if chosen.any():
-            parts.append(sparse.csr_array((chosen, links.indices, links.indptr), links.shape, copy=True))
-            parts[-1].eliminate_zeros()
+            parts[kind] = sparse.csr_array((chosen, links.indices, links.indptr), links.shape, copy=True)
+            parts[kind].eliminate_zeros()
     return parts
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 
 from pypyip_jax.errors import InputError
 from pypyip_jax.network.cells import SAMPLE, Cells
@@ -92,8 +93,40 @@ def _separator(lines: list[str]) -> str:
 def _parse(data: bytes, separator: str, width: int, first_line: int) -> Cells:
     if width > MOST_COLUMNS:
         raise InputError(f"It has more than the limit of {MOST_COLUMNS:,} columns. Give the links as an edge list.")
-    width += 1  # pandas cuts a long row short in silence if it starts a chunk, so leave room to see it
     check_expansion(4 * width * data.count(b"\n"), len(data))
+    if flat := _even_columns(data, separator, width):
+        codes, texts = _encode(flat)
+        codes = codes.reshape(width, -1).T
+    else:
+        width += 1  # pandas cuts a long row short in silence if it starts a chunk, so leave room to see it
+        codes, texts = _encode(_padded_rows(data, separator, width, first_line))
+        codes = codes.reshape(-1, width)
+    if not (filled := codes >= 0).any():
+        raise InputError("Every cell is empty, so there is nothing to fit. Check that this is the right file.")
+    cells = Cells(codes, texts, np.arange(first_line, first_line + len(codes)))
+    return cells if filled.all() else cells.part(filled.any(axis=1), filled.any(axis=0))
+
+
+def _even_columns(data: bytes, separator: str, width: int) -> list[pa.Array]:
+    """Column after column, or nothing: Arrow is ten times as fast as pandas, but takes only a regular table."""
+    padding = [b"  ", b"\t", b"\n "] if separator == " " else [separator.encode() + b' "', b'\n "']
+    if data.count(b'"') % 2 or data.startswith(b" ") or any(mark in data for mark in padding):
+        return []
+    titles = list(map(str, range(width)))
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(column_names=titles, block_size=SAMPLE_BYTES, use_threads=False),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(titles, pa.large_string())),
+        )
+    except pa.ArrowInvalid:
+        return []
+    return [chunk for column in table.columns for chunk in column.chunks]
+
+
+def _padded_rows(data: bytes, separator: str, width: int, first_line: int) -> list[pa.Array]:
+    """Row after row, with blanks to fill the short ones."""
     try:
         with pd.read_csv(
             io.BytesIO(data),
@@ -106,29 +139,26 @@ def _parse(data: bytes, separator: str, width: int, first_line: int) -> Cells:
             low_memory=False,
             chunksize=CHUNK_CELLS // width,
         ) as chunks:
-            flat = [pc.utf8_trim_whitespace(pa.array(chunk.to_numpy().ravel(), pa.large_string())) for chunk in chunks]
+            return [pa.array(chunk.to_numpy().ravel(), pa.large_string()) for chunk in chunks]
     except pd.errors.ParserError as error:
         if found := re.search(r"fields in line (\d+)", str(error)):
             raise too_many_fields(int(found[1]) + first_line - 1) from None
         if found := re.search(r"string starting at row (\d+)", str(error)):
             raise InputError(f"Line {int(found[1]) + first_line} opens a quote that is not closed. Close it.") from None
         raise InputError(f"It is not a well-formed table ({str(error).strip()}). Save it again as CSV.") from None
+
+
+def _encode(flat: list[pa.Array]) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's code, and the distinct texts. A blank is -1, and e with a separate accent is é if both occur."""
     encoded = pa.chunked_array(flat).dictionary_encode()
-    texts = encoded.chunks[-1].dictionary
-    codes = _plain_codes(texts)[np.concatenate([chunk.indices for chunk in encoded.chunks])].reshape(-1, width)
-    filled = codes >= 0
-    if not filled.any():
-        raise InputError("Every cell is empty, so there is nothing to fit. Check that this is the right file.")
-    cells = Cells(codes, texts.to_numpy(zero_copy_only=False), np.arange(len(codes)) + first_line)
-    return cells.part(filled.any(axis=1), filled.any(axis=0))
-
-
-def _plain_codes(texts: pa.Array) -> np.ndarray:
-    """The code for each text: -1 for a blank, and the same for é as for e with a separate accent."""
+    texts = pc.utf8_trim_whitespace(untrimmed := encoded.chunks[-1].dictionary)
     codes = np.arange(len(texts), dtype=np.int32)
+    if texts != untrimmed:
+        codes = pc.index_in(texts, texts).to_numpy().copy()  # the first that is the same once trimmed
     codes[pc.indices_nonzero(pc.equal(texts, ""))] = -1
     places = pc.indices_nonzero(pc.invert(pc.string_is_ascii(texts)))
-    accented = dict(zip(texts.take(places).to_pylist(), places.to_pylist(), strict=True))
-    for text, place in accented.items():
-        codes[place] = accented.get(unicodedata.normalize("NFC", text), place)
-    return codes
+    accented = texts.take(places).to_pylist()
+    code_of = dict(zip(accented, codes[places], strict=True))
+    for text, place in zip(accented, places.to_pylist(), strict=True):
+        codes[place] = code_of.get(unicodedata.normalize("NFC", text), codes[place])
+    return codes[np.concatenate([chunk.indices for chunk in encoded.chunks])], texts.to_numpy(zero_copy_only=False)

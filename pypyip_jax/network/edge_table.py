@@ -18,8 +18,8 @@ from pypyip_jax.network.titles import TWO_MODE_TITLES, find_column, find_ends
 _ROW_NUMBERS = re.compile(r"|#|id|index|row|no\.?|unnamed: 0", re.IGNORECASE)
 
 
-def read_edge_table(table: pd.DataFrame, options: ReadOptions, row_word: str = "Row") -> Rows:
-    """The links of a table. Messages name a row by `row_word` and its index."""
+def read_edge_table(table: pd.DataFrame, options: ReadOptions, texts: np.ndarray | None = None) -> Rows:
+    """The links of a table. That of a file holds the codes of its `Cells`, with their `texts`, indexed by line."""
     titles = list(table.columns)
     if len(titles) < 2:
         raise InputError("An edge list needs two columns, for the source and the target of each link, but has one.")
@@ -35,56 +35,57 @@ def read_edge_table(table: pd.DataFrame, options: ReadOptions, row_word: str = "
         raise InputError("The source, the target, the weight and the layer each need a column of their own.")
 
     def where(row: int) -> str:
-        return f"{row_word} {table.index[row]}"
+        return f"{'Row' if texts is None else 'Line'} {table.index[row]}"
 
     def filled(place: Any, role: str) -> pd.Series:
         column = table.iloc[:, place]
-        if (missing := column.isna()).any():
+        if (missing := column.isna() if texts is None else column < 0).any():
             raise InputError(f"{where(missing.argmax())} has no {role}. Fill it in, or delete the row.")
         return column
+
+    def values(column: pd.Series) -> np.ndarray:
+        return column.to_numpy() if texts is None else np.where(column < 0, np.array(None), texts[column])
 
     end_titles = [table.columns[place] for place in ends]
     two_mode = bool(find_ends(end_titles, TWO_MODE_TITLES)) if options.two_mode is None else options.two_mode
     unused = [str(title) for place, title in enumerate(titles) if place not in (*ends, weight, layer)]
+    types = [place for place, title in enumerate(titles) if str(title).lower() == "type" and place not in ends]
     note = (
         f"Links run from column {end_titles[0]!r} to column {end_titles[1]!r}. "
         f"Columns not used: {', '.join(unused[:20])}. Name one as `weight` or `layer` to use it."
     )
     return dataclasses.replace(
-        _number_ends(filled(ends[0], "source"), filled(ends[1], "target"), two_mode),
-        weights=None if weight is None else as_numbers(filled(weight, "weight"), options, where),
-        layers=None if layer is None else filled(layer, "layer").to_numpy(),
-        directed=_gephi_directions(table),
+        _number_ends(filled(ends[0], "source"), filled(ends[1], "target"), two_mode, texts),
+        weights=None if weight is None else as_numbers(values(filled(weight, "weight")), options, where),
+        layers=None if layer is None else values(filled(layer, "layer")),
+        directed=_directions(values(table.iloc[:, types[0]])) if types else None,
         notes=(note,) * bool(unused),
     )
 
 
-def _number_ends(sources: pd.Series, targets: pd.Series, two_mode: bool) -> Rows:
+def _number_ends(sources: pd.Series, targets: pd.Series, two_mode: bool, texts: np.ndarray | None) -> Rows:
     if two_mode:
-        (starts, first), (stops, second) = number(sources), number(targets)
+        (starts, first), (stops, second) = number(sources, texts), number(targets, texts)
         second_side = np.arange(len(first) + len(second)) >= len(first)
         return Rows(two_sides(first, second, ("source", "target")), starts, stops + len(first), second_side=second_side)
-    columns = [sources, targets]
-    # A column of whole numbers turns into 1.0, 2.0 once it has had a gap.
-    decimals = [_all_match(column, r"\d+\.0") for column in columns]
-    if any(decimals) and _all_match(columns[decimals[0]], r"\d+"):
-        columns[decimals[1]] = columns[decimals[1]].astype(object).str.removesuffix(".0")
-    if columns[0].dtype != columns[1].dtype:  # pandas would round large integers to floats to join them
-        columns = [column.astype(object) for column in columns]
-    numbers, names = number(pd.concat(columns, ignore_index=True))
+    # pandas would round large integers to floats to join columns of two kinds.
+    columns = [end if sources.dtype == targets.dtype else end.astype(object) for end in (sources, targets)]
+    numbers, names = number(pd.concat(columns, ignore_index=True), texts)
+    if texts is not None and _has_had_gaps(texts[sources.iloc[:SAMPLE]], texts[targets.iloc[:SAMPLE]]):
+        merged, names = number(names.str.removesuffix(".0"))
+        numbers = merged[numbers]
     return Rows(names, numbers[: len(sources)], numbers[len(sources) :])
 
 
-def _all_match(column: pd.Series, pattern: str) -> bool:
-    return len(column) > 1 and all(isinstance(end, str) and re.fullmatch(pattern, end) for end in column.iloc[:SAMPLE])
+def _has_had_gaps(*columns: np.ndarray) -> bool:
+    """A column of whole numbers turns into 1.0, 2.0 once it has had a gap, while its neighbour does not."""
+    return len(columns[0]) > 1 and all(
+        any(all(re.fullmatch(pattern, end) for end in column) for column in columns) for pattern in (r"\d+\.0", r"\d+")
+    )
 
 
-def _gephi_directions(table: pd.DataFrame) -> np.ndarray | None:
+def _directions(types: np.ndarray) -> np.ndarray | None:
     """Gephi's column Type says of each link whether it is Directed or Undirected."""
-    for title, column in table.items():
-        if str(title).lower() == "type":
-            codes, kinds = pd.factorize(column, use_na_sentinel=False)
-            words = np.array([str(kind).lower() for kind in kinds], str)
-            if set(words) <= {"directed", "undirected"}:
-                return (words == "directed")[codes]
-    return None
+    codes, kinds = pd.factorize(types, use_na_sentinel=False)
+    words = np.array([str(kind).lower() for kind in kinds], str)
+    return (words == "directed")[codes] if set(words) <= {"directed", "undirected"} else None

@@ -21,7 +21,7 @@ def read_frame(table: pd.DataFrame, options: ReadOptions) -> Rows:
     if numeric.all() and (named_rows or set(table.index) == set(table.columns)):
         return read_named_matrix(table, options)
     sample = table.iloc[spread(len(table))].to_numpy(object)
-    if not is_matrix(table.columns.to_numpy(), sample, len(table), table.iloc[:, 0].is_unique, options):
+    if not is_matrix(table.columns.to_numpy(), sample, table.iloc[:, 0].dropna(), options):
         return read_edge_table(table, options)
     if not named_rows and (not numeric[0] or (table.iloc[:, 0].is_unique and (sample[:, 1:] <= 1).all())):
         table = table.set_index(table.columns[0])

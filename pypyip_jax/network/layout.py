@@ -1,6 +1,7 @@
 """Whether a table is an edge list or a matrix."""
 
 import numpy as np
+import pandas as pd
 
 from pypyip_jax.errors import InputError
 from pypyip_jax.network.cells import BLANK, MARK, NUMBER, TEXT, ZERO, kinds_of
@@ -13,11 +14,11 @@ AMBIGUOUS_LAYOUT = (
 )
 
 
-def is_matrix(titles: np.ndarray | None, sample: np.ndarray, rows: int, distinct: bool, options: ReadOptions) -> bool:
-    """Judge by the titles, a sample of the `rows` below them, and whether the first column's values are `distinct`."""
+def is_matrix(titles: np.ndarray | None, sample: np.ndarray, first_column: pd.Series, options: ReadOptions) -> bool:
+    """Judge by the titles, a sample of the rows below them, and the whole first column without its blanks."""
     if options.layout:
         return options.layout == "matrix"
-    width = sample.shape[1]
+    rows, width = len(first_column), sample.shape[1]
     if width <= 2 or not rows or options.columns or (titles is not None and find_ends(titles)):
         return False
     kinds = kinds_of(sample)
@@ -31,6 +32,7 @@ def is_matrix(titles: np.ndarray | None, sample: np.ndarray, rows: int, distinct
 
     if count < 2 or (names > 1 and not (gaps and count > 2)):
         return False
+    distinct = first_column.is_unique
     if names == 1 and not distinct:
         matrix, edges = False, count == 2 or not gaps
     elif names == 1:

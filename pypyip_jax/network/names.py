@@ -11,28 +11,36 @@ import pyarrow.compute as pc
 
 def as_index(names: Iterable[Any]) -> pd.Index:
     """Names as they are: a tuple stays one name, and 1 does not become 1.0 beside 2.5."""
-    index = pd.Index(list(names), dtype=object, tupleize_cols=False, name="vertex")
+    index = pd.Index(
+        names if isinstance(names, np.ndarray) else list(names), dtype=object, tupleize_cols=False, name="vertex"
+    )
     return index.infer_objects() if index.inferred_type in ("integer", "string") else index
 
 
-def number(ends: pd.Series | pd.Index) -> tuple[np.ndarray, pd.Index]:
-    """Each end's vertex number, and the sorted names. Text sorts by length first, which puts 2 before 10."""
+def number(ends: pd.Series | pd.Index, texts: np.ndarray | None = None) -> tuple[np.ndarray, pd.Index]:
+    """Each end's vertex number, and the sorted names. With `texts`, the ends are places in it."""
     if ends.dtype.kind in "iu" and len(ends) and ends.min() >= 0 and ends.max() < 2 * len(ends):
         used = np.zeros(int(ends.max()) + 1, bool)
         used[ends] = True
-        return (np.cumsum(used, dtype=np.int32) - 1)[ends], pd.Index(np.flatnonzero(used), name="vertex")
-    codes, distinct = ends.array.factorize()
-    names = np.asarray(distinct)
+        codes, names = (np.cumsum(used, dtype=np.int32) - 1)[ends], np.flatnonzero(used)
+    else:
+        codes, names = ends.array.factorize()
+    names = np.asarray(names) if texts is None else texts[np.asarray(names)]
     if names.dtype.kind in "iuf":
-        order, index = np.argsort(names), pd.Index(names, name="vertex")
+        order, index = np.argsort(names, stable=True), pd.Index(names, name="vertex")
     else:
         index = as_index(names)
-        texts = pa.array(map(str, names), pa.large_string())
-        keys = {"length": pc.utf8_length(texts), "text": texts, "is_text": [isinstance(name, str) for name in names]}
-        order = pc.sort_indices(pa.table(keys), [(key, "ascending") for key in keys]).to_numpy()
+        order = _text_order(index)
     rank = np.empty(len(order), np.int32)
     rank[order] = np.arange(len(order))
     return rank[codes], index[order]
+
+
+def _text_order(names: pd.Index) -> np.ndarray:
+    """By length first, which puts 2 before 10. Names of other types go by their repr, which keeps 1 from "1"."""
+    texts = pa.array(names if names.inferred_type == "string" else map(repr, names), pa.large_string())
+    keys = pa.table({"length": pc.utf8_length(texts), "text": texts})
+    return pc.sort_indices(keys, [("length", "ascending"), ("text", "ascending")]).to_numpy()
 
 
 def two_sides(first: pd.Index, second: pd.Index, sides: tuple[str, str]) -> pd.Index:

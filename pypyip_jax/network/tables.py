@@ -32,7 +32,7 @@ def read_cells(cells: Cells, options: ReadOptions) -> Rows:
     # Rows and columns under the same names, whatever the names look like.
     square = len(cells) == len(first) > 2 - (first[0] is None) and not is_number(kinds_of(first[:1]))[0]
     if (options.layout is None and square and set(cells.codes[0, 1:]) == set(cells.codes[1:, 0])) or is_matrix(
-        first if titled else None, body.text(spread(len(body))), len(body), pd.Index(row_names).is_unique, options
+        first if titled else None, body.text(spread(len(body))), pd.Series(row_names), options
     ):
         return _read_matrix(cells, options).after(*notes).in_name_order()
     if options.header is None and not _has_known_titles(first, options):
@@ -147,10 +147,7 @@ def _read_edge_list(cells: Cells, titled: bool, options: ReadOptions) -> Rows:
         again = (body.codes == cells.codes[0]).all(axis=1)
         if again.any() and not again.all() and not _recur(cells.codes[0, ends], body.codes[~again][:, ends]):
             notes, body = [*notes, f"Line {body.lines[again][0]} repeats the header."], body.part(~again)
-    texts = pd.CategoricalDtype(pd.Index(cells.texts, dtype=object))
-    columns = {place: pd.Categorical.from_codes(codes, dtype=texts) for place, codes in enumerate(body.codes.T)}
-    table = pd.DataFrame(columns, index=body.lines).set_axis(titles, axis=1)
-    return read_edge_table(table, options, "Line").after(*notes)
+    return read_edge_table(pd.DataFrame(body.codes, body.lines, titles, copy=False), options, cells.texts).after(*notes)
 
 
 def _read_matrix(cells: Cells, options: ReadOptions) -> Rows:

@@ -1,6 +1,7 @@
 """From a path to bytes, and from bytes to text."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -90,7 +91,9 @@ def as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, tuple[str, ...]]:
             text = data.decode(encoding or "utf-8").removeprefix("\ufeff")
         except (LookupError, UnicodeError) as error:
             raise InputError(f"It cannot be read as {encoding!r} ({error}). {remedy}") from None
-    data = text.encode().replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    data = data.removeprefix(codecs.BOM_UTF8) if encoding == "utf-8" else text.encode()
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if (place := data.find(b"\0")) >= 0:
         raise InputError(f"Line {len(data[: place + 1].splitlines())} holds a NUL byte, so this is not text. {remedy}")
     note = f"The text is read as {encoding}. If names look wrong, give `encoding` (--encoding)."
