@@ -1,6 +1,6 @@
 """Direction, layers and weights, all as columns of one sparse matrix."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -20,14 +20,19 @@ class Evidence(NamedTuple):
     matrix: sparse.csr_array
     heads: np.ndarray  # the vertex of each row: those with evidence
     tails: np.ndarray  # those with a link
-    layer_names: list[str]  # of one direction: the network's layers, by class of weight
+    layers: list[tuple[Any, str | None]]  # of one direction: each layer of the network, and class of weight
     directions: tuple[str, ...]  # each has all those layers
     power: float  # for the affinity model: ½ where each link is counted twice
 
     @property
+    def layer_names(self) -> list[str]:
+        """Such as "2020, strong"."""
+        return [", ".join(str(word) for word in layer if word is not None) or "all" for layer in self.layers]
+
+    @property
     def own_columns(self) -> np.ndarray:
         """The columns whose tail each head is: heads × layers."""
-        layers = np.arange(len(self.layer_names) * len(self.directions))
+        layers = np.arange(len(self.layers) * len(self.directions))
         return np.searchsorted(self.tails, self.heads)[:, None] + len(self.tails) * layers
 
 
@@ -47,9 +52,9 @@ def build_evidence(network: Network, direction: Direction = "both", weight_as: W
     names, layers = [], []
     for name, links in network.layers.items():
         links = links if network.linked.all() else links[tails][:, tails]
-        for kind, part in (_classes(links) if network.weighted and weight_as == "classes" else {None: links}).items():
-            names.append(", ".join(str(word) for word in (name, kind) if word is not None) or "all")
-            layers.append(part)
+        parts = weight_classes(links, links.data) if network.weighted and weight_as == "classes" else {None: links}
+        names += [(name, kind) for kind, part in parts.items() if part.nnz]
+        layers += [part for part in parts.values() if part.nnz]
     if weight_as == "counts":
         _check_counts(layers)
     if sum(links.data.sum(dtype=float) for links in layers) * (2 if direction == "both" else 1) > MOST_ARCS:
@@ -67,19 +72,17 @@ def build_evidence(network: Network, direction: Direction = "both", weight_as: W
     return Evidence(matrix if has_arcs.all() else matrix[has_arcs], tails[has_arcs], tails, names, directions, power)
 
 
-def _classes(links: sparse.csr_array) -> dict[str | None, sparse.csr_array]:
-    """Weak and strong links, split at the median of the positive weights, and negative ones. Each link counts once."""
-    weights = links.data
-    positive = weights[weights > 0]
+def weight_classes(links: sparse.csr_array, fitted: np.ndarray) -> dict[str | None, sparse.csr_array]:
+    """Weak and strong links, split at the median of the positive `fitted` weights, and negative ones."""
+    weights, positive = links.data, fitted[fitted > 0]
     median = np.quantile(positive, 0.5, method="lower") if len(positive) else 0
     # Links that tie with the median go wherever they leave the classes more even.
     ties_are_strong = (positive < median).sum() > (positive > median).sum()
     strong = (weights > median) | (ties_are_strong & (weights == median))
     parts: dict[str | None, sparse.csr_array] = {}
     for kind, chosen in {"weak": (weights > 0) & ~strong, "strong": strong, "negative": weights < 0}.items():
-        if chosen.any():
-            parts[kind] = sparse.csr_array((chosen, links.indices, links.indptr), links.shape, copy=True)
-            parts[kind].eliminate_zeros()
+        parts[kind] = sparse.csr_array((chosen, links.indices, links.indptr), links.shape, copy=True)
+        parts[kind].eliminate_zeros()
     return parts
 
 

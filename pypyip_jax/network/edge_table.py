@@ -68,13 +68,20 @@ def _number_ends(sources: pd.Series, targets: pd.Series, two_mode: bool, texts: 
         (starts, first), (stops, second) = number(sources, texts), number(targets, texts)
         second_side = np.arange(len(first) + len(second)) >= len(first)
         return Rows(two_sides(first, second, ("source", "target")), starts, stops + len(first), second_side=second_side)
-    # pandas would round large integers to floats to join columns of two kinds.
-    columns = [end if sources.dtype == targets.dtype else end.astype(object) for end in (sources, targets)]
-    numbers, names = number(pd.concat(columns, ignore_index=True), texts)
+    numbers, names = number(_joined(sources, targets), texts)
     if texts is not None and _has_had_gaps(texts[sources.iloc[:SAMPLE]], texts[targets.iloc[:SAMPLE]]):
         merged, names = number(names.str.removesuffix(".0"))
         numbers = merged[numbers]
     return Rows(names, numbers[: len(sources)], numbers[len(sources) :])
+
+
+def _joined(*columns: pd.Series) -> pd.Series:
+    kinds = [column.cat.categories.dtype if column.dtype == "category" else column.dtype for column in columns]
+    if kinds[0] != kinds[1]:  # pandas would round large integers to floats
+        return pd.concat([column.astype(object) for column in columns], ignore_index=True)
+    if all(column.dtype == "category" for column in columns):
+        return pd.Series(pd.api.types.union_categoricals(columns, ignore_order=True))
+    return pd.concat(columns, ignore_index=True)
 
 
 def _has_had_gaps(*columns: np.ndarray) -> bool:

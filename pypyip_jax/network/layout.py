@@ -8,6 +8,7 @@ from pypyip_jax.network.cells import BLANK, MARK, NUMBER, TEXT, ZERO, kinds_of
 from pypyip_jax.network.network import ReadOptions
 from pypyip_jax.network.titles import find_ends
 
+GAPS = BLANK, ZERO, MARK
 AMBIGUOUS_LAYOUT = (
     "This table could be an edge list, with a link on each row, or a matrix, with a vertex on each row and column. "
     "Say which with `layout='edges'` or `layout='matrix'` (--layout)."
@@ -27,7 +28,7 @@ def is_matrix(titles: np.ndarray | None, sample: np.ndarray, first_column: pd.Se
     values = kinds[:, max(names, 1) :][:, numeric[max(names, 1) :]]
     count = values.shape[1]
     # A matrix is full of gaps, while the target of a link is never blank and seldom 0.
-    gaps = count > 0 and np.isin(values, (BLANK, ZERO, MARK)).mean() > 0.2
+    gaps = count > 0 and np.isin(values, GAPS).mean() > 0.2
     binary = not (values == NUMBER).any()
 
     if count < 2 or (names > 1 and not (gaps and count > 2)):
@@ -42,7 +43,8 @@ def is_matrix(titles: np.ndarray | None, sample: np.ndarray, first_column: pd.Se
         square = rows == width and (width > 4 or (kinds.diagonal() == ZERO).all())
         named = titles is not None and distinct
         matrix = square or (binary and (named or not (kinds[:, 0] == NUMBER).any())) or (named and gaps and count > 3)
-        edges = width <= (3 if named else 4) or not (gaps or distinct or width > 8)
+        could_be_ends = np.isin(kinds[:, :2], GAPS).mean(axis=0).min() < 0.3
+        edges = width == 3 or (width == 4 and not named and could_be_ends) or not (gaps or distinct or width > 8)
     else:
         matrix = edges = False
     if not matrix and not edges:

@@ -5,7 +5,7 @@ from pypyip_jax.errors import InputError
 MOST_VERTICES = 2**31 - 1
 MOST_COLUMNS = 100_000
 # A file may declare this many more vertices than it has bytes.
-SPARE_VERTICES = 2_000_000
+SPARE_VERTICES = 1_000_000
 # Any file may expand to this many bytes, and beyond that to a multiple of its size. Edge lists compress 3- to 20-fold.
 FREE_EXPANSION = 64 * 2**20
 MOST_EXPANSION = 100

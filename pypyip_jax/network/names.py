@@ -1,5 +1,6 @@
 """Number the vertices so that the order of the rows does not matter."""
 
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -41,6 +42,16 @@ def _text_order(names: pd.Index) -> np.ndarray:
     texts = pa.array(names if names.inferred_type == "string" else map(repr, names), pa.large_string())
     keys = pa.table({"length": pc.utf8_length(texts), "text": texts})
     return pc.sort_indices(keys, [("length", "ascending"), ("text", "ascending")]).to_numpy()
+
+
+def near_twins(names: pd.Index) -> list[str]:
+    """A note on names that differ only as slips of typing do, in a network small enough to have been typed."""
+    seen: dict[str, str] = {}
+    for name in names if len(names) < 100_000 and names.inferred_type == "string" else ():
+        plain = " ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".").split())
+        if seen.setdefault(plain, name) != name:
+            return [f"{seen[plain]!r} and {name!r} are different vertices. If they are one, spell them alike."]
+    return []
 
 
 def two_sides(first: pd.Index, second: pd.Index, sides: tuple[str, str]) -> pd.Index:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -14,28 +15,17 @@ from pypyip_jax.network.network import ReadOptions
 MARKS = dict.fromkeys(["x", "+", "✓", "yes", "true"], "1") | dict.fromkeys(
     ["-", "–", "—", ".", "no", "false", "na", "n/a", "nan"], "0"
 )
-_THOUSANDS = {".": r"[,'’\s]", ",": r"[.'’\s]"}
+_THOUSANDS = {".": re.compile(r"[,'’\s]"), ",": re.compile(r"[.'’\s]")}
 
 
 def as_numbers(values: Any, options: ReadOptions, where: Callable[[int], str], marks: bool = False) -> np.ndarray:
     """Finite numbers, or a message. `where` names a place in `values`. With `marks`, x is 1, and NA or a blank is 0."""
-    if pd.api.types.is_numeric_dtype(values.dtype):
-        numbers = pd.Series(values).to_numpy(float, na_value=0 if marks else np.nan)
-    else:
-        codes, distinct = pd.factorize(values)
-        texts = [str(value).strip().replace("−", "-") for value in np.asarray(distinct)]
-        if marks:
-            texts = [MARKS.get(text.lower(), text or "0") for text in texts]
-        readings = {decimal: np.array([_read(text, decimal) for text in texts]) for decimal in options.decimal or ".,"}
-        best, *others = sorted(readings.values(), key=lambda reading: np.isnan(reading).sum())
-        # A point is taken for a decimal one, except where semicolons betray a locale in which it may not be.
-        doubtful = options.separator == ";" or any("," in text for text in texts)
-        if others and doubtful and not np.isnan(others[0]).any() and (differ := best != others[0]).any():
-            raise InputError(
-                f"{where(int((codes == differ.argmax()).argmax()))} holds {texts[differ.argmax()]!r}, which may be "
-                "a fraction or thousands. Name the decimal mark with `decimal='.'` or `decimal=','` (--decimal)."
-            )
-        numbers = np.append(best, 0 if marks else np.nan)[codes]
+    numbers = None
+    if values.dtype.kind in "biuf" or not (marks or options.separator == ";" or options.decimal == ","):
+        with suppress(TypeError, ValueError):  # unless they are plain numbers
+            numbers = pd.Series(values, dtype=values.dtype).to_numpy(float, na_value=0 if marks else np.nan)
+    if numbers is None:
+        numbers = _from_text(values, options, where, marks)
     if (bad := ~np.isfinite(numbers)).any():
         place = int(bad.argmax())
         raise InputError(
@@ -45,12 +35,30 @@ def as_numbers(values: Any, options: ReadOptions, where: Callable[[int], str], m
     return numbers
 
 
+def _from_text(values: Any, options: ReadOptions, where: Callable[[int], str], marks: bool) -> np.ndarray:
+    codes, distinct = pd.factorize(values)
+    texts = [str(value).strip().replace("−", "-") for value in np.asarray(distinct)]
+    if marks:
+        texts = [MARKS.get(text.lower(), text or "0") for text in texts]
+    # A point is taken for a decimal one, except where semicolons betray a locale in which it may not be.
+    doubtful = options.separator == ";" or "," in "".join(texts)
+    decimals = options.decimal or (".," if doubtful else ".")
+    readings = [np.array([_read(text, decimal) for text in texts]) for decimal in decimals]
+    best, *others = sorted(readings, key=lambda reading: np.isnan(reading).sum())
+    if others and not np.isnan(others[0]).any() and (differ := best != others[0]).any():
+        raise InputError(
+            f"{where(int((codes == differ.argmax()).argmax()))} holds {texts[differ.argmax()]!r}, which may be "
+            "a fraction or thousands. Name the decimal mark with `decimal='.'` or `decimal=','` (--decimal)."
+        )
+    return np.append(best, 0 if marks else np.nan)[codes]
+
+
 def _read(text: str, decimal: str) -> float:
     thousands = _THOUSANDS[decimal]
-    if re.search(thousands, text):
-        if not re.fullmatch(rf"[+-]?[1-9]\d{{0,2}}({thousands}\d{{3}})+([{decimal}]\d*)?", text):
+    if thousands.search(text):
+        if not re.fullmatch(rf"[+-]?[1-9]\d{{0,2}}({thousands.pattern}\d{{3}})+([{decimal}]\d*)?", text):
             return np.nan
-        text = re.sub(thousands, "", text)
+        text = thousands.sub("", text)
     try:
         return float(text.replace(",", "."))
     except ValueError:

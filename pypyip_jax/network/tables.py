@@ -12,6 +12,7 @@ from pypyip_jax.network.delimited import too_many_fields
 from pypyip_jax.network.edge_table import read_edge_table
 from pypyip_jax.network.layout import is_matrix
 from pypyip_jax.network.matrices import read_named_matrix
+from pypyip_jax.network.names import near_twins
 from pypyip_jax.network.network import ReadOptions, Rows
 from pypyip_jax.network.titles import find_ends
 
@@ -26,6 +27,8 @@ def read_cells(cells: Cells, options: ReadOptions) -> Rows:
     notes = [f"What stands above line {cells.lines[start]} is taken as a title."] * (start > 0)
     cells = _with_corner(cells.part(slice(start, None)))
     first = cells.text(0)
+    if len(first) < 2:
+        raise InputError("It has one column, but a link needs a source and a target. Put each in its own column.")
     titled = _shows_header(cells, options) if options.header is None else options.header
     body = cells.part(slice(int(titled), None))
     row_names = body.codes[body.codes[:, 0] >= 0, 0]
@@ -135,7 +138,7 @@ def _read_edge_list(cells: Cells, titled: bool, options: ReadOptions) -> Rows:
     width = np.flatnonzero(cells.codes[0] >= 0)[-1] + 1
     if width < len(first) and width > 1 and (titled or width == 2 or options.separator == " "):
         raise too_many_fields(cells.lines[(cells.codes[:, width:] >= 0).any(axis=1).argmax()])
-    if titled and options.header is None and len(body) > 1 and len(first) > 1:
+    if titled and options.header is None and len(body) > 1:
         below = is_number(kinds_of(body.text(spread(len(body))[1:]))).all(axis=0)
         units = (kinds_of(body.text(0)) == TEXT) & below
         units[ends] = units[ends].all() and len(body) > TITLE_ROWS  # or else they are names among numbers
@@ -147,7 +150,8 @@ def _read_edge_list(cells: Cells, titled: bool, options: ReadOptions) -> Rows:
         again = (body.codes == cells.codes[0]).all(axis=1)
         if again.any() and not again.all() and not _recur(cells.codes[0, ends], body.codes[~again][:, ends]):
             notes, body = [*notes, f"Line {body.lines[again][0]} repeats the header."], body.part(~again)
-    return read_edge_table(pd.DataFrame(body.codes, body.lines, titles, copy=False), options, cells.texts).after(*notes)
+    rows = read_edge_table(pd.DataFrame(body.codes, body.lines, titles, copy=False), options, cells.texts)
+    return rows.after(*notes, *near_twins(rows.names))
 
 
 def _read_matrix(cells: Cells, options: ReadOptions) -> Rows:
@@ -165,11 +169,14 @@ def _read_matrix(cells: Cells, options: ReadOptions) -> Rows:
     text_columns = (words[1:].sum(axis=0) > 0.5 * (kinds[1:] != BLANK).sum(axis=0)) & (words[1:].sum(axis=0) > 1)
     numbered_rows = not numbers[0, 0] and height != width + 1 and _are_distinct(text[1:, 0])
     text_columns[0] |= has_titles and (kinds[0, 0] == BLANK or words[1:, 0].any() or numbered_rows)
-    text_rows = np.logical_and.accumulate(
-        (words[:, ~text_columns].sum(axis=1) > 0.5 * (~text_columns).sum()) & ~numbers[:, ~text_columns].any(axis=1)
-        | (np.arange(height) == 0) & has_titles
-    )
-    rows, columns = _names(text[~text_rows, : text_columns.argmin()].T), _names(text[text_rows][:, ~text_columns])
+    if text_columns.all():
+        raise InputError("It has no column of numbers, so it is not a matrix. Give `layout='edges'` (--layout).")
+    word_share, has_values = words[:, ~text_columns].mean(axis=1), numbers[:, ~text_columns].any(axis=1)
+    text_rows = ~has_values & (word_share > np.where(kinds[:, 0] == BLANK, 0, 0.5))
+    text_rows[0] = has_titles
+    text_rows = np.logical_and.accumulate(text_rows)
+    name_columns = np.logical_and.accumulate(text_columns) if text_columns[0] else text_columns
+    rows, columns = _names(text[~text_rows][:, name_columns].T), _names(text[text_rows][:, ~text_columns])
     values = text[~text_rows][:, ~text_columns]
     if values.shape[0] == values.shape[1] and not options.two_mode:
         rows, columns = rows or columns, columns or rows
@@ -181,7 +188,7 @@ def _read_matrix(cells: Cells, options: ReadOptions) -> Rows:
         place = f"Line {cells.lines[~text_rows][rows.index('')]}" if "" in rows else f"Column {columns.index('') + 1}"
         raise InputError(f"{place} of the matrix has no name. Give it one, or delete it.")
     note = f"Read as a matrix whose values start on line {cells.lines[text_rows.argmin()]}."
-    if remarks := [str(title) for title in text[0, text_columns & ~np.logical_and.accumulate(text_columns)]]:
+    if remarks := [str(title) for title in text[0, text_columns & ~name_columns]]:
         note += f" Columns of text not used: {', '.join(remarks)}."
     return read_named_matrix(pd.DataFrame(values, rows, columns, dtype=object), options).after(note)
 

@@ -176,6 +176,7 @@ def test_a_missing_file_a_folder_or_another_format(read, tmp_path):
 
 
 def test_two_spellings_of_one_name(read):
+    assert "'Bo' and 'bo.' are different" in repr(read("source,target\nBo,bo.\n"))
     assert list(read("source,target\n1,2.0\n2,3.0\n").names) == ["1", "2", "3"]
     assert list(read("source,target\nRené,Bo\nRene\u0301,Zoe\u0308\n").names) == ["Bo", "René", "Zoe\u0308"]
 

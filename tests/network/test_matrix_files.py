@@ -20,6 +20,7 @@ VISITS = {("rose", "bee"): 2, ("iris", "bee"): 1, ("lily", "fly"): 1, ("lily", "
         "plant,bee,fly,moth\n,visits,visits,visits\nrose,2,0,0\nlily,0,1,3\niris,1,0,0\n",
         "plant,bee,fly,moth,Total\nrose,2,0,0,2\nlily,0,1,3,4\niris,1,0,0,1\nTotal,3,1,3,7\n",
         "plant,bee,fly,moth,colour\nrose,2,0,0,red\nlily,0,1,3,white\niris,1,0,0,blue\n",
+        "plant,bee,fly,moth\n,,per hour,\nrose,2,0,0\nlily,0,1,3\niris,1,0,0\n",
         workbook(
             Visits=[
                 [],
@@ -33,7 +34,7 @@ VISITS = {("rose", "bee"): 2, ("iris", "bee"): 1, ("lily", "fly"): 1, ("lily", "
             ]
         ),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_an_incidence_matrix(read, text):
     network = read(text, weight=True)
@@ -73,6 +74,13 @@ def test_the_sides_of_a_matrix_with_numbers_for_names(read, text, sides):
     assert [(~second_side).sum(), second_side.sum()] == sides
 
 
+def test_names_in_the_last_column(read):
+    assert (
+        links_of(read("moth,fly,bee,plant\n0,0,2,rose\n3,1,0,lily\n0,0,1,iris\n", layout="matrix", weight=True))
+        == VISITS
+    )
+
+
 def test_two_columns_of_names_need_the_layout(read):
     text = "genus,species,bee,fly,moth\nRosa,alba,2,0,0\nRosa,nana,0,1,0\nIris,alba,0,0,1\n"
     with pytest.raises(InputError, match=r"edge list.*or a matrix.*--layout"):
@@ -85,6 +93,7 @@ def test_two_columns_of_names_need_the_layout(read):
     ("text", "message"),
     [
         ("plant,bee,fly,moth\nrose,1,0,1\nlily,0,1,1\niris,1,0,many\n", "'iris', column 'moth' .* 'many'"),
+        ("bee,fly,moth,wasp\n2,0,0,1\n0,3,1,0\n0,0,4,2\n", "edge list.*or a matrix"),
         ("plant,bee,fly,moth\nrose,1,0,1\nTotal,1,1,0\n", "'Total', which is not the sum"),
         ("plant,bee,fly,bee\nrose,1,0,1\nlily,0,1,0\n", "More than one column .* 'bee'"),
         ("plant,bee,fly,moth\nrose,1,0,1\n,0,1,0\nlily,0,1,0\n", "Line 3 .* has no name"),
