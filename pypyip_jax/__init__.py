@@ -7,22 +7,53 @@ from pypyip_jax.errors import InputError
 
 if TYPE_CHECKING:
     from pypyip_jax import kernels, model
-    from pypyip_jax.api import Fit, fit
+    from pypyip_jax.api import fit, load, simulate
+    from pypyip_jax.estimator import PYPIP
+    from pypyip_jax.network import datasets
     from pypyip_jax.network.network import Network
     from pypyip_jax.network.read import read_network
+    from pypyip_jax.posterior import metrics
+    from pypyip_jax.result import Fit, Interrupted
+    from pypyip_jax.validation import compare, evaluate_links
 
 __version__ = "0.1.0.dev0"
-__all__ = ["Fit", "InputError", "Network", "fit", "kernels", "model", "read_network"]
+__all__ = [
+    "PYPIP",
+    "Fit",
+    "InputError",
+    "Interrupted",
+    "Network",
+    "compare",
+    "datasets",
+    "evaluate_links",
+    "fit",
+    "kernels",
+    "load",
+    "metrics",
+    "model",
+    "read_network",
+    "simulate",
+]
 
 # JAX and pandas load on first use, so that `pypyip --help` is instant.
-_HOMES = {"fit": "api", "Fit": "api", "Network": "network.network", "read_network": "network.read"}
+_MODULES = {"datasets": "network.datasets", "kernels": "kernels", "metrics": "posterior.metrics", "model": "model"}
+_HOMES = {
+    "api": ("fit", "load", "simulate"),
+    "estimator": ("PYPIP",),
+    "network.network": ("Network",),
+    "network.read": ("read_network",),
+    "result": ("Fit", "Interrupted"),
+    "validation": ("compare", "evaluate_links"),
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = import_module(f"{__name__}.{_HOMES.get(name, name)}")
-    return getattr(module, name) if name in _HOMES else module
+    if name in _MODULES:
+        return import_module(f"{__name__}.{_MODULES[name]}")
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{home}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

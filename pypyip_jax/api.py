@@ -1,36 +1,24 @@
-"""`fit` and its result."""
+"""`fit`, `load` and `simulate`."""
 
-import functools
-import hashlib
-import html
-import numbers
 import os
 import sys
 import time
-from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
 
-import jax
 import numpy as np
-import pandas as pd
 
-from pypyip_jax import __version__
-from pypyip_jax.display import results, summary
-from pypyip_jax.display.progress import progress_bar
+from pypyip_jax.display import results
 from pypyip_jax.errors import InputError
-from pypyip_jax.inference.chains import Draws
-from pypyip_jax.inference.run import INNER_KERNELS, Run, Settings, run
-from pypyip_jax.model.arcs import Arcs
-from pypyip_jax.network.columns import Direction, Evidence, WeightAs, build_evidence
-from pypyip_jax.network.network import Network
+from pypyip_jax.inference import checkpoints, storage
+from pypyip_jax.inference.checkpoints import Keeper
+from pypyip_jax.inference.problem import DEFAULT_PRIORS, Problem, choose_priors
+from pypyip_jax.inference.run import Runner
+from pypyip_jax.inference.settings import Settings, check_choice, whole_number
+from pypyip_jax.network.columns import Direction, WeightAs
 from pypyip_jax.network.read import read_network
-from pypyip_jax.posterior import diagnostics, estimates
-
-MOST_CHAINS = 10_000
-MOST_RECORDED_DRAWS = 100_000_000
-MOST_COMMUNITIES_IN_FLOWS = 15_000
+from pypyip_jax.posterior import checks
+from pypyip_jax.result import Fit, conclude, plan
 
 
 def fit(
@@ -40,18 +28,31 @@ def fit(
     chains: int | None = None,
     draws: int | None = None,
     warmup: int | None = None,
-    model: Literal["paper"] = "paper",
-    start: Literal["search", "random"] = "search",
-    hyperparameter_kernel: Literal["slice", "nuts", "hmc"] = "slice",
-    device: Literal["cpu", "gpu"] | None = None,
+    until_converged: bool = False,
+    time_budget: float | None = None,
+    model: Literal["paper", "affinity", "auto"] = "paper",
+    communities: int | None = None,
+    known: Any = None,
+    sides_apart: bool = False,
+    alpha: Any = None,
+    theta: Any = None,
+    beta: Any = None,
+    beta_in: Any = None,
     direction: Direction = "both",
     weight_as: WeightAs = "classes",
+    start: Any = "search",
+    split_merge: bool = True,
+    hyperparameter_kernel: Literal["slice", "nuts", "hmc"] = "slice",
+    device: Literal["cpu", "gpu"] | None = None,
     out: str | os.PathLike | None = None,
+    checkpoint: str | os.PathLike | None = None,
     overwrite: bool = False,
     progress: bool = True,
     **read_options: Any,
-) -> "Fit":
+) -> Fit:
     """Find the communities of a network, and how sure each vertex's place is.
+
+    A run that was interrupted or killed resumes when the same call is repeated.
 
     Args:
         network: Anything that `read_network` takes.
@@ -59,185 +60,86 @@ def fit(
         chains: By default 4 to 8, by the network's size and the device.
         draws: Of each chain; by default 200 to 1,000. With 0, a quicker search gives the best partition alone.
         warmup: Sweeps before the first draw; by default half of `draws`.
-        model: "paper" is PYP-IP as published.
-        start: Each chain starts from a search of its own, or at "random" as in the paper.
-        hyperparameter_kernel: What updates α, θ and β.
-        device: By default a GPU if there is one, unless the fit is small enough for the CPU to be quicker.
+        until_converged: Double the draws until the chains converge, up to 32,000 or the time budget.
+        time_budget: Seconds after which the run stops, with the first draws of the same chains.
+        model: "paper" is PYP-IP as published, "affinity" also weighs whether a link stays inside its community,
+            and "auto" takes the one that predicts held-out links better.
+        communities: Report this many, by cutting the hierarchy.
+        known: A dict or Series of labels by vertex name. Each label is held in a community of its own.
+        sides_apart: Let no community mix the two sides of two-mode data.
+        alpha: A NumPyro distribution or a fixed value; by default Gamma(1, 1).
+        theta: Likewise; by default Beta(1, 1). 0 gives the Chinese restaurant process.
+        beta: Likewise; by default Gamma(1, 1).
+        beta_in: Likewise, for the affinity model.
         direction: Whether a directed network's evidence is whom a vertex sends to, receives from, or both.
         weight_as: Weights are sorted into "classes", or are "counts" of repeated arcs.
-        out: A folder for `communities.csv` and `summary.json`.
-        overwrite: Replace the results of a different fit in that folder.
+        start: Each chain starts from a "search" of its own, or at "random" as in the paper.
+            Given labels, as for `known`, the searches start from them.
+        split_merge: False leaves the chains with single-vertex moves.
+        hyperparameter_kernel: What updates α, θ and β.
+        device: By default a GPU if there is one, unless the fit is small enough for the CPU to be quicker.
+        out: A folder for the result files. Its `fit.nc` is also the checkpoint.
+        checkpoint: Without `out`, a file that holds the run as it goes, and the fit at the end.
+        overwrite: Replace a different fit in that folder or file.
         progress: Say how the network was read, and show progress bars, on standard error.
         **read_options: `directed`, `weight`, `layer` and the other options of `read_network`.
 
     >>> fit("lesmis", draws=0, progress=False).labels.nunique()
     7
     """
-    began = time.perf_counter()
-    settings = Settings(seed, chains, draws, warmup, start, hyperparameter_kernel, device)
-    _check(settings, model)
+    began, deadline = time.perf_counter(), checkpoints.deadline_after(time_budget)
+    start, given = (start, None) if isinstance(start, str) else ("search", start)
+    settings = Settings(
+        seed, chains, draws, warmup, start, hyperparameter_kernel, split_merge, device, communities
+    ).checked()
+    check_choice("model", model, list(DEFAULT_PRIORS))
+    if until_converged and (draws == 0 or chains == 1):
+        raise InputError("`until_converged` needs draws from at least 2 chains. Leave `draws` and `chains` out.")
+    if out is not None and checkpoint is not None:
+        raise InputError("`out` keeps its own checkpoint, fit.nc. Give either `out` or `checkpoint`.")
+    priors = choose_priors(model, {"alpha": alpha, "theta": theta, "beta": beta, "beta_in": beta_in})
     network = read_network(network, **read_options)
-    evidence = build_evidence(network, direction, weight_as)
-    fingerprint = _fingerprint(network, evidence, settings)
-    if out is not None:
-        results.check_folder(Path(out), fingerprint, overwrite=overwrite)
+    problem = Problem(network, model, priors, direction, weight_as, bool(sides_apart)).knowing(known, given)
+    problem.check_cut(communities)
+    fingerprint, folder = checkpoints.fingerprint(problem, settings), None if out is None else Path(out)
+    keeper = Keeper(
+        problem, fingerprint, plan(folder / results.FIT if folder else checkpoint, deadline, until_converged, progress)
+    )
+    earlier = keeper.find_earlier(overwrite=overwrite)
+    if folder is not None:
+        results.check_folder(folder, fingerprint, overwrite=overwrite or earlier is not None)
     if progress:
-        print(f"Read {network}", file=sys.stderr)
-    arcs = Arcs.from_matrix(evidence.matrix, pad=True)
-    seconds = {"read": time.perf_counter() - began}
-    found = run(arcs, settings, functools.partial(progress_bar, show=progress))
-    result = Fit(network, evidence, found, seconds | found.seconds, fingerprint)
-    if out is not None:
-        result.write(out, overwrite=overwrite)
-    return result
+        print(f"Read {network}" + f"\nResuming from {keeper.path}" * bool(earlier), file=sys.stderr)
+    if earlier is not None and earlier.run.chains is not None:
+        settings = earlier.run.settings
+    runner = Runner(problem, settings, earlier.run if earlier else None)
+    runner.seconds.setdefault("read", time.perf_counter() - began)
+    return conclude(keeper, runner, folder)
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Fit:
-    """The best partition of a network, and the draws that say how sure it is."""
-
-    network: Network
-    _evidence: Evidence
-    _run: Run
-    _seconds: dict[str, float]
-    _fingerprint: str
-
-    @functools.cached_property
-    def labels(self) -> pd.Series:
-        """Each vertex's community; 0 is the largest. A vertex without evidence has none."""
-        labels = self._by_vertex(self._best, "community")
-        return labels.astype("Int64" if labels.hasnans else "int64")
-
-    @functools.cached_property
-    def confidence(self) -> pd.Series:
-        """The share of the draws that put each vertex in its community; NaN without draws."""
-        draws = self._run.draws
-        shares = np.nan if draws is None else estimates.confidence(self._best, np.concatenate(draws.labels))
-        return self._by_vertex(shares, "confidence")
-
-    @property
-    def log_posterior(self) -> float:
-        """log p(X, z, α, θ, β) of the best partition, at `hyperparameters`."""
-        return self._run.log_posterior
-
-    @property
-    def hyperparameters(self) -> dict[str, float]:
-        """The α, θ and β that suit the best partition best."""
-        return dict(self._run.hyperparameters)
-
-    @property
-    def structure_found(self) -> bool:
-        """Whether the best partition beats both one community for all and one for each vertex."""
-        return self._run.structure
-
-    @functools.cached_property
-    def flows(self) -> pd.DataFrame:
-        """The chance that an arc from each community (row) ends in each community (column)."""
-        if self._best.max() >= MOST_COMMUNITIES_IN_FLOWS:
-            raise InputError(
-                f"Flows are a full table, so they are limited to {MOST_COMMUNITIES_IN_FLOWS:,} communities."
-            )
-        return estimates.flows(self._evidence, self._best, self.hyperparameters["beta"])
-
-    @functools.cached_property
-    def diagnostics(self) -> pd.DataFrame:
-        """ArviZ's R-hat and ESS for the log-likelihood, α, θ and β."""
-        return diagnostics.diagnose(self._draws().traces)
-
-    @property
-    def converged(self) -> bool | None:
-        """Whether every R-hat is at most 1.05 and every bulk ESS at least 100; None without draws."""
-        return None if self._run.draws is None else diagnostics.converged(self.diagnostics)
-
-    def to_arviz(self) -> Any:
-        """The chains, with the groups `posterior` and `sample_stats`."""
-        return diagnostics.to_arviz(self._draws().traces)
-
-    def summary(self) -> dict[str, Any]:
-        """What `summary.json` holds."""
-        sampled, settings = self._run.draws is not None, self._run.settings
-        return {
-            **self.network.facts,
-            "communities": int(self._best.max()) + 1,
-            "log_posterior": self.log_posterior,
-            "structure_found": self.structure_found,
-            "converged": self.converged,
-            "verdict": self._verdict(),
-            "hyperparameters": self.hyperparameters,
-            "diagnostics": self.diagnostics.replace([np.nan, np.inf], None).to_dict("index") if sampled else None,
-            **(settings if sampled else settings._replace(draws=0, warmup=0))._asdict(),
-            "timings": {stage: round(seconds, 3) for stage, seconds in self._seconds.items()},
-            "device": self._run.device,
-            "versions": {"pypyip-jax": __version__, "jax": jax.__version__}
-            | {name: version(name) for name in ("numpyro", "optax", "numpy")},
-            "fingerprint": self._fingerprint,
-        }
-
-    def write(self, folder: str | os.PathLike, *, overwrite: bool = False) -> None:
-        """Write `communities.csv` and `summary.json`. The results of a different fit stay unless `overwrite`."""
-        results.check_folder(Path(folder), self._fingerprint, overwrite=overwrite)
-        results.write_results(Path(folder), self.labels, self.confidence, self.summary())
-
-    def __repr__(self) -> str:
-        degrees = self._by_vertex(np.diff(self._evidence.matrix.indptr), "degree")
-        table = summary.community_table(self.labels, self.confidence, degrees)
-        return f"{repr(self.network).splitlines()[0]}\n{self._verdict()}\n\n{table}"
-
-    def _repr_html_(self) -> str:
-        return f'<pre style="white-space: pre-wrap">{html.escape(repr(self))}</pre>'
-
-    @functools.cached_property
-    def _best(self) -> np.ndarray:
-        return estimates.by_size(self._run.labels)
-
-    def _by_vertex(self, values: np.ndarray | float, name: str) -> pd.Series:
-        everyone = np.full(len(self.network.names), np.nan)
-        everyone[self._evidence.heads] = values
-        return pd.Series(everyone, self.network.names, name=name)
-
-    def _draws(self) -> Draws:
-        if self._run.draws is None:
-            raise InputError(f"This fit has no draws. {self._why_no_draws()}")
-        return self._run.draws
-
-    def _why_no_draws(self) -> str:
-        if self._run.skipped_sampling:
-            return "Sampling was skipped: chains would only drift towards one community for each vertex."
-        return "Sampling was not asked for (draws=0), so there is no measure of confidence."
-
-    def _verdict(self) -> str:
-        finding = summary.finding(self.labels, self.log_posterior, structure=self.structure_found)
-        if self._run.draws is None:
-            return f"{finding}\n{self._why_no_draws()}"
-        chains, draws = self._run.draws.traces["lp"].shape
-        return f"{finding}\n{summary.verdict(self.diagnostics, chains, draws, converged=bool(self.converged))}"
+def load(path: str | os.PathLike) -> Fit:
+    """Open a saved fit, or the one in an output folder."""
+    path = Path(path)
+    return Fit(storage.load(path / results.FIT if path.is_dir() else path))
 
 
-def _check(settings: Settings, model: str) -> None:
-    choices: dict[str, list] = {
-        "model": ["paper"],
-        "start": ["search", "random"],
-        "hyperparameter_kernel": list(INNER_KERNELS),
-        "device": [None, "cpu", "gpu"],
-    }
-    given = settings._asdict() | {"model": model}
-    for name, allowed in choices.items():
-        if given[name] not in allowed:
-            raise InputError(f"`{name}` is {' or '.join(map(repr, allowed))}, not {given[name]!r}.")
-    for name, least in ("seed", 0), ("chains", 1), ("draws", 0), ("warmup", 0):
-        value = given[name]
-        if (value is not None or name == "seed") and not (isinstance(value, numbers.Integral) and int(value) >= least):
-            raise InputError(f"`{name}` must be a whole number, {least} or more, not {value!r}.")
-    if (settings.chains or 1) > MOST_CHAINS or (settings.chains or 4) * (settings.draws or 0) > MOST_RECORDED_DRAWS:
-        raise InputError(f"A fit is limited to {MOST_CHAINS:,} chains, and {MOST_RECORDED_DRAWS:,} draws in all.")
-    if settings.start == "random" and settings.draws == 0:
-        raise InputError("A random start finds its best partition among its draws, so it needs `draws` above 0.")
+def simulate(
+    degrees: Any, *, alpha: Any = None, theta: Any = None, beta: Any = None, seed: int = 0
+) -> checks.Simulation:
+    """Draw hyperparameters, a partition and arcs from the paper's model, given the arcs that each vertex sends.
 
+    Fit the result's `edges` with `directed=True, direction="out", weight=True, weight_as="counts"`.
 
-def _fingerprint(network: Network, evidence: Evidence, settings: Settings) -> str:
-    """The same for two fits only if they would write the same communities."""
-    digest = hashlib.sha256(repr((settings, __version__, jax.__version__, jax.default_backend())).encode())
-    names = pd.util.hash_pandas_object(network.names, categorize=False).to_numpy()
-    for part in names, evidence.heads, evidence.matrix.indptr, evidence.matrix.indices, evidence.matrix.data:
-        digest.update(np.ascontiguousarray(part).data)
-    return digest.hexdigest()[:32]
+    >>> int(simulate([5] * 40, beta=0.1).edges["weight"].sum())
+    200
+    """
+    degrees = np.asarray(degrees)
+    if (
+        degrees.ndim != 1
+        or degrees.dtype.kind not in "iu"
+        or (degrees < 0).any()
+        or not 0 < degrees.sum(dtype=float) < 2**31
+    ):
+        raise InputError("`degrees` holds a whole number of arcs for each vertex, such as [10] * 200.")
+    priors = choose_priors("paper", {"alpha": alpha, "theta": theta, "beta": beta})
+    return checks.simulate(degrees, priors, whole_number("seed", seed, 0))

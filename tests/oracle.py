@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special, stats
 
-# The chance that correct code fails one statistical test. There are fewer than 50, so under 0.5% for the suite.
+# The chance that correct code fails one statistical test. There are fewer than 100, so under 1% for the suite.
 FALSE_ALARM = 1e-4
 
 
@@ -17,11 +17,24 @@ def log_prior(labels, alpha, theta):
     return total
 
 
-def log_likelihood(matrix, labels, beta):
-    counts = np.array([matrix[np.asarray(labels) == label].sum(axis=0) for label in np.unique(labels)])
-    mass = matrix.shape[1] * beta
-    cells = special.gammaln(counts + beta) - special.gammaln(beta)
-    return cells.sum() + (special.gammaln(mass) - special.gammaln(mass + counts.sum(axis=1))).sum()
+def log_likelihood(matrix, labels, beta, beta_in=None, own_columns=None, power=1.0):
+    members = np.unique(labels)[:, None] == np.asarray(labels)
+    counts = members @ matrix
+    base = np.full(counts.shape, beta, float)
+    if beta_in is not None:
+        for community, row in zip(members, base, strict=True):
+            row[own_columns[community]] = beta_in
+    cells = special.gammaln(counts + base) - special.gammaln(base)
+    mass = base.sum(axis=1)
+    return power * (cells.sum() + (special.gammaln(mass) - special.gammaln(mass + counts.sum(axis=1))).sum())
+
+
+def respects(labels, held=None, sides=None):
+    """Whether held vertices share a community exactly when they share a group, and no community mixes the sides."""
+    together = labels[:, None] == labels
+    if held is not None and ((together != (held[:, None] == held)) & np.outer(held >= 0, held >= 0)).any():
+        return False
+    return sides is None or not (together & (sides[:, None] != sides)).any()
 
 
 def partitions(vertices):
@@ -32,9 +45,15 @@ def partitions(vertices):
     return np.array(found)
 
 
-def posterior(matrix, alpha, theta, beta):
-    everything = partitions(len(matrix))
-    return special.softmax([log_prior(z, alpha, theta) + log_likelihood(matrix, z, beta) for z in everything])
+def posterior(matrix, alpha, theta, *betas, held=None, sides=None, **affinity):
+    return special.softmax(
+        [
+            log_prior(z, alpha, theta) + log_likelihood(matrix, z, *betas, **affinity)
+            if respects(z, held, sides)
+            else -np.inf
+            for z in partitions(len(matrix))
+        ]
+    )
 
 
 def partition_frequencies(draws):
@@ -50,6 +69,7 @@ def partition_frequencies(draws):
 
 def goodness_of_fit(observed, probabilities):
     """Pearson's p-value for independent draws. Rare outcomes are pooled until each bin expects about 20."""
+    assert not observed[probabilities == 0].any()
     order = np.argsort(probabilities)
     expected = probabilities[order] * observed.sum()
     bins = np.unique(np.maximum(np.cumsum(expected) // 20, 1), return_inverse=True)[1]

@@ -1,47 +1,50 @@
 """The files of an output folder."""
 
 import json
-import os
 import re
-import tempfile
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from pypyip_jax.errors import InputError
+from pypyip_jax.files import check_writable, replacing
+from pypyip_jax.inference.storage import fingerprint_of
 
-COMMUNITIES, SUMMARY = "communities.csv", "summary.json"
+if TYPE_CHECKING:
+    from pypyip_jax.result import Fit
+
+COMMUNITIES, SUMMARY, FIT = "communities.csv", "summary.json", "fit.nc"
 _FORMULA_START = re.compile(r"\s*[=+@-]|[\t\r]")
 _HARMLESS = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|@[\w.]+")
 
 
 def check_folder(folder: Path, fingerprint: str, *, overwrite: bool) -> None:
     """Refuse a folder that cannot be written, or that holds the results of a different fit."""
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise InputError(f"Results cannot be written to {folder}, because {nearest} is not a writable folder.")
-    if overwrite or not any((folder / name).exists() for name in (COMMUNITIES, SUMMARY)):
+    check_writable(folder)
+    if overwrite:
         return
-    if not (folder / SUMMARY).is_file() or fingerprint.encode() not in (folder / SUMMARY).read_bytes():
+    summary = folder / SUMMARY
+    is_ours = fingerprint.encode() in summary.read_bytes() if summary.is_file() else not (folder / COMMUNITIES).exists()
+    if (folder / FIT).exists():
+        is_ours = fingerprint_of(folder / FIT) == fingerprint and (is_ours or not summary.is_file())
+    if not is_ours:
         raise InputError(
             f"{folder} holds other results. Choose another folder, or give `overwrite=True` (--overwrite)."
         )
 
 
-def write_results(folder: Path, labels: pd.Series, confidence: pd.Series, summary: dict[str, Any]) -> None:
-    """Write both files in full before either takes its name."""
-    names = [spreadsheet_safe(str(name)) for name in labels.index]
-    table = pd.DataFrame({"vertex": names, "community": labels.array, "confidence": confidence.round(4).array})
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder) as draft:
-            table.to_csv(Path(draft, COMMUNITIES), index=False, lineterminator="\n")
-            Path(draft, SUMMARY).write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n", encoding="utf-8")
-            for name in COMMUNITIES, SUMMARY:
-                Path(draft, name).replace(folder / name)
-    except OSError as error:
-        raise InputError(f"Results cannot be written to {folder}: {error.strerror}.") from None
+def write_folder(fit: "Fit", folder: Path, *, overwrite: bool) -> None:
+    """Save the fit first, because everything else can be rebuilt from it."""
+    check_folder(folder, fit.record.fingerprint, overwrite=overwrite)
+    fit.save(folder / FIT)
+    names = [spreadsheet_safe(str(name)) for name in fit.labels.index]
+    table = pd.DataFrame({"vertex": names, "community": fit.labels.array, "confidence": fit.confidence.round(4).array})
+    with ExitStack() as drafts:
+        table.to_csv(drafts.enter_context(replacing(folder / COMMUNITIES)), index=False, lineterminator="\n")
+        text = json.dumps(fit.summary(), indent=2, allow_nan=False) + "\n"
+        drafts.enter_context(replacing(folder / SUMMARY)).write_text(text, encoding="utf-8")
 
 
 def spreadsheet_safe(name: str) -> str:

@@ -1,54 +1,84 @@
 """A fit in plain words."""
 
+import numpy as np
 import pandas as pd
 
-from pypyip_jax.posterior.diagnostics import LEAST_ESS, MOST_R_HAT
+from pypyip_jax.posterior.diagnostics import LEAST_ESS, MOST_R_HAT, Convergence
+from pypyip_jax.posterior.ensemble import Ensemble
 
 COMMUNITIES_SHOWN = 10
 MEMBERS_SHOWN = 4
 LONGEST_NAME = 24
+MOST_DISPUTED_SHARE = 0.05  # of a community on which the chains agree
 
 
-def finding(labels: pd.Series, log_posterior: float, *, structure: bool) -> str:
-    """The first line."""
-    if not structure:
+def finding(ensemble: Ensemble, kind: str) -> str:
+    """How many communities there are, and of what kind."""
+    count, score = ensemble.communities, f"log posterior {ensemble.partition.log_posterior:,.1f}"
+    communities = f"{count:,} communit{'y' if count == 1 else 'ies'}"
+    if ensemble.is_cut:
         return (
-            f"1 community: no structure found (log posterior {log_posterior:,.1f}). "
-            "No partition beats both one community for all and one for each vertex."
+            f"{communities} as asked, {kind}; the best partition has {ensemble.run.best.labels.max() + 1:,} ({score})."
         )
-    return f"{labels.nunique():,} communities (log posterior {log_posterior:,.1f})"
-
-
-def verdict(diagnostics: pd.DataFrame, chains: int, draws: int, *, converged: bool) -> str:
-    """Whether the chains can be trusted, and what to do if not."""
-    run = f"{chains} chain{'s' * (chains > 1)} of {draws:,} draw{'s' * (draws > 1)}"
-    if diagnostics.isna().any(axis=None):
-        return f"Too little to judge convergence: {run}. Run at least 2 chains of a few hundred draws."
-    figures = (
-        f"{run}; largest R-hat {diagnostics['r_hat'].max():.2f}, smallest ESS {diagnostics['ess_bulk'].min():,.0f}"
-    )
-    if converged:
-        return f"Converged: {figures}."
+    if ensemble.run.structure:
+        return f"{communities}, {kind} ({score})."
+    together = "for each side" if ensemble.problem.sides_apart else "for all"
     return (
-        f"Not converged: {figures} (wanted: {MOST_R_HAT} or less, and {LEAST_ESS} or more). "
-        "The best partition stands, but read its confidence as rough. More draws may help."
+        f"{communities}: no structure found ({score}). "
+        f"No partition beats both one community {together} and one for each vertex."
     )
 
 
-def community_table(labels: pd.Series, confidence: pd.Series, degrees: pd.Series) -> str:
+def verdict(ensemble: Ensemble, convergence: Convergence | None) -> str:
+    """Whether the chains can be trusted; if not, what they do agree on, and what to do."""
+    unfinished = "" if ensemble.run.finished else " The run is unfinished: `extend()` (pypyip extend) resumes it."
+    if convergence is None:
+        return ensemble.why_no_draws + unfinished
+    chains, draws = ensemble.draws.traces["lp"].shape
+    run, table = f"{chains} chain{'s' * (chains > 1)} of {draws:,} draw{'s' * (draws > 1)}", convergence.table
+    if not convergence.judged:
+        return f"Too little to judge convergence: {run}. Run at least 2 chains of a few hundred draws.{unfinished}"
+    figures = f"{run}; largest R-hat {table['r_hat'].max():.2f}, smallest ESS {table['ess_bulk'].min():,.0f}"
+    if convergence.converged:
+        return f"Converged: {figures}.{unfinished}"
+    head = f"Not converged: {figures} (wanted: {MOST_R_HAT} or less, and {LEAST_ESS} or more)."
+    if convergence.partitions_agree:
+        slow = table.index[(table["r_hat"] > MOST_R_HAT) | (table["ess_bulk"] < LEAST_ESS)]
+        return (
+            f"{head} The chains agree on the partition, but mix slowly in {', '.join(slow).replace('_', ' ')}. "
+            f"Draw more with `extend()` (pypyip extend), or ask for `until_converged`.{unfinished}"
+        )
+    return (
+        f"{head} The chains differ in their partitions. {_agreement(ensemble.labels, convergence.disputed)} "
+        "Elsewhere, read confidence as rough. `modes` shows the alternatives; more `chains` find more of them, "
+        f"and `extend()` (pypyip extend) gives the chains time to cross.{unfinished}"
+    )
+
+
+def _agreement(labels: np.ndarray, disputed: np.ndarray) -> str:
+    agreed = np.flatnonzero(np.bincount(labels, disputed) <= MOST_DISPUTED_SHARE * np.bincount(labels))
+    text = f"They agree on {(~disputed).sum():,} of {len(labels):,} vertices"
+    if not len(agreed):
+        return f"{text}, but on no whole community."
+    listed = ", ".join(map(str, agreed[:COMMUNITIES_SHOWN]))
+    more = f" and {len(agreed) - COMMUNITIES_SHOWN:,} more" if len(agreed) > COMMUNITIES_SHOWN else ""
+    return f"{text}, and on communit{'y' if len(agreed) == 1 else 'ies'} {listed}{more}."
+
+
+def community_table(communities: pd.DataFrame, labels: pd.Series, degrees: pd.Series) -> str:
     """The largest communities, each with its best-linked members."""
-    lines = ["community     size  confidence  best-linked members"]
-    for community in range(min(labels.nunique(), COMMUNITIES_SHOWN)):
+    lines = ["community     size  confidence  links    best-linked members"]
+    for community, row in communities.head(COMMUNITIES_SHOWN).iterrows():
         members = (labels == community).fillna(False).to_numpy(bool)
-        names = ", ".join(_printable(name) for name in degrees[members].nlargest(MEMBERS_SHOWN).index)
-        sureness = "" if confidence[members].isna().all() else f"{confidence[members].mean():.2f}"
-        lines.append(f"{community:>9} {members.sum():>8,} {sureness:>11}  {names}")
-    if (more := labels.nunique() - COMMUNITIES_SHOWN) > 0:
+        names = ", ".join(printable(name) for name in degrees[members].nlargest(MEMBERS_SHOWN).index)
+        sureness = "" if np.isnan(row["confidence"]) else f"{row['confidence']:.2f}"
+        lines.append(f"{community:>9} {row['size']:>8,} {sureness:>11}  {row['links']:<7}  {names}")
+    if (more := len(communities) - COMMUNITIES_SHOWN) > 0:
         lines.append(f"... and {more:,} more")
     return "\n".join(lines)
 
 
-def _printable(name: object) -> str:
-    """A name cannot steer the terminal."""
+def printable(name: object) -> str:
+    """A name that is short, and cannot steer the terminal."""
     text = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(name))
     return text if len(text) <= LONGEST_NAME else text[: LONGEST_NAME - 3] + "..."

@@ -16,6 +16,7 @@ from pypyip_jax.kernels.blocks import chromatic_blocks, stale_blocks
 from pypyip_jax.kernels.gibbs import Schedule
 from pypyip_jax.kernels.sequential import Sequential
 from pypyip_jax.model.arcs import Arcs
+from pypyip_jax.model.hyperparameters import PAPER_PRIORS, Priors
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -38,13 +39,22 @@ COMPILER_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
 class Backend:
     """A network on one device, with the schedules and capacities that suit it there."""
 
-    def __init__(self, arcs: Arcs, device: Any, *, parallel: bool | None = None) -> None:
-        self.device = device
+    def __init__(self, arcs: Arcs, device: Any, priors: Priors = PAPER_PRIORS, *, parallel: bool | None = None) -> None:
+        self.device, self.priors = device, priors
         self.parallel = device.platform != "cpu" if parallel is None else parallel
         self.arcs = jax.device_put(arcs, device)
         self.vertices = int(arcs.vertex_count)
         self.work = work_of(arcs)
+        self.held_groups = 0 if arcs.known is None else int(np.max(arcs.known.groups)) + 1
         self._stopping = threading.Event()
+
+    def padded(self, labels: np.ndarray) -> np.ndarray:
+        """Labels by chain, as long as the compiled code takes them."""
+        return np.pad(labels.astype(np.int32), [(0, 0), (0, len(self.arcs.degrees) - labels.shape[1])])
+
+    def most_conforming(self, communities: int) -> int:
+        """How many this many communities can become when they are made to respect what is known."""
+        return communities if self.arcs.known is None else 2 * communities + self.held_groups
 
     def capacity_for(self, communities: int) -> int | None:
         """The rung that holds this many communities with room to spare. None is the CPU's cell lists."""
@@ -73,8 +83,14 @@ class Backend:
         count = -(-chains // max(room // 2, 1)) if self.parallel else chains
         return [range(part[0], part[-1] + 1) for part in np.array_split(np.arange(chains), count)]
 
-    def run(self, function: Callable[[Job], Result], jobs: Sequence[Job], capacity: int | None) -> list[Result]:
-        """Do the jobs, side by side on a CPU, with 64-bit types enabled."""
+    def run(
+        self,
+        function: Callable[[Job], Result],
+        jobs: Sequence[Job],
+        capacity: int | None,
+        on_result: Callable[[Job, Result], None] = lambda *_: None,
+    ) -> list[Result]:
+        """Do the jobs, side by side on a CPU, with 64-bit types enabled. `on_result` runs in the caller's thread."""
 
         def scoped(job: Job) -> Result:
             with wide_types(True), jax.default_device(self.device):
@@ -83,10 +99,10 @@ class Backend:
         workers = 1 if self.parallel else min(_cores(), memory.require(self.arcs, self.device, capacity))
         self._stopping.clear()
         with ThreadPoolExecutor(workers) as pool:
-            futures = [pool.submit(scoped, job) for job in jobs]
             try:
+                futures = {pool.submit(scoped, job): job for job in jobs}
                 for future in as_completed(futures):
-                    future.result()
+                    on_result(futures[future], future.result())
             finally:
                 self._stopping.set()
                 pool.shutdown(cancel_futures=True)
@@ -140,6 +156,16 @@ def across_chains(step: Callable[..., Result]) -> Callable[..., Result]:
     batched.__name__ = step.__name__
     compiled = jax.jit(batched, static_argnums=2, compiler_options=COMPILER_OPTIONS)
     return lambda own, *shared, **static: compiled(own, shared, tuple(static.items()))
+
+
+def rows(tree: Any, chains: Any) -> Any:
+    """These chains of every array."""
+    return jax.tree.map(lambda values: values[chains], tree)
+
+
+def join(batches: Sequence[Any]) -> Any:
+    """The chains of every batch, in order."""
+    return jax.tree.map(lambda *parts: np.concatenate(parts), *batches)
 
 
 class Streams:

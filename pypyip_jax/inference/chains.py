@@ -1,4 +1,4 @@
-"""Run chains in chunks, replaying any chunk that ran out of slots."""
+"""Advance chains. Their draws do not depend on where a run is cut into rounds, stopped or resumed."""
 
 import math
 from collections.abc import Callable
@@ -10,127 +10,160 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array
 
+from pypyip_jax.errors import InputError
 from pypyip_jax.inference import memory
-from pypyip_jax.inference.backend import Backend, Streams, across_chains, as_key
+from pypyip_jax.inference.backend import Backend, Streams, across_chains, as_key, join, rows
+from pypyip_jax.inference.draws import Draws
 from pypyip_jax.kernels.gibbs import Schedule
 from pypyip_jax.kernels.joint import PartitionGibbs, PartitionGibbsState
 from pypyip_jax.kernels.sequential import Sequential
 from pypyip_jax.kernels.slice import Slice
 from pypyip_jax.model.arcs import Arcs
-from pypyip_jax.model.density import Hyperparameters
+from pypyip_jax.model.hyperparameters import Priors
 
 STAGE = 1
 LONGEST_CHUNK = 50
 # The work of a chunk, in arcs: about a tenth of a second on a CPU core, and on a GPU.
 CHUNK_WORK = {False: 4_000_000, True: 200_000_000}
+# A split-merge move costs several sweeps, so larger networks get fewer.
+WORK_PER_SPLIT_MERGE, RAREST_SPLIT_MERGE = {False: 6_000, True: 200_000}, 10
 
 
 class Sampling(NamedTuple):
     """What every chain of a fit does."""
 
     warmup: int
-    draws: int
-    keep_every: int  # of the draws, for their labels
+    split_merge: bool = True
     inner: Callable[..., Any] = Slice
     sweep_dtype: Any = np.float32
 
 
-class Draws(NamedTuple):
-    """Every array has a first axis of chains."""
+class Chains(NamedTuple):
+    """All that is needed to go on. Every array has a first axis of chains."""
 
-    traces: dict[str, np.ndarray]  # by draw
-    labels: np.ndarray  # by kept draw and vertex
-    best_labels: np.ndarray  # of the draw with the highest lp
+    sweeps: int  # done so far, warm-up included
+    state: dict[str, np.ndarray]  # the leaves of `PartitionGibbsState`
+    capacities: np.ndarray  # 0 for cell lists
+    draws: Draws
 
 
-def sample(
-    backend: Backend,
-    schedule: Schedule,
-    chains: range,
-    seed: int,
-    start: dict[str, np.ndarray],
-    capacity: int | None,
-    sampling: Sampling,
-    advance: Callable[[float], None],
-) -> Draws:
-    """Run a batch of chains from `start`, which holds NumPyro's `init_params` by chain."""
-    # The slice sampler does not adapt, so its compiled code serves any length of warm-up.
-    adapting = 0 if sampling.inner is Slice else sampling.warmup
-    kernel = {"inner": sampling.inner, "sweep_dtype": sampling.sweep_dtype, "num_warmup": adapting}
-    length = int(np.clip(CHUNK_WORK[backend.parallel] // (backend.work * len(chains)), 1, LONGEST_CHUNK))
-    state = _start((Streams(seed, STAGE, chains).next(), start), backend.arcs, capacity=capacity, **kernel)
-    recorder = _Recorder(len(chains), len(backend.arcs.degrees), sampling)
+class Sampler:
+    """Runs the chains of one fit on one back end."""
 
-    for first in range(-sampling.warmup, sampling.draws, length):
-        backend.check_running()
-        sweeps, chunk_schedule = min(length, sampling.draws - first), schedule
+    def __init__(self, backend: Backend, sampling: Sampling, chains: int, capacity: int | None) -> None:
+        self.backend, self.sampling, self.capacity = backend, sampling, capacity
+        self.batches = backend.batches(chains, capacity)
+        self.schedule = backend.exact_schedule(len(self.batches[0]))
+        work = backend.work * len(self.batches[0])
+        self.chunk_length = int(np.clip(CHUNK_WORK[backend.parallel] // work, 1, LONGEST_CHUNK))
+        self.gap = min(math.ceil(backend.work / WORK_PER_SPLIT_MERGE[backend.parallel]), RAREST_SPLIT_MERGE)
+        # The slice sampler does not adapt, so its compiled code serves any length of warm-up.
+        adapting = 0 if sampling.inner is Slice else sampling.warmup
+        self.kernel = {"inner": sampling.inner, "sweep_dtype": sampling.sweep_dtype, "num_warmup": adapting}
+
+    def start(self, seed: int, starts: dict[str, np.ndarray]) -> Chains:
+        """`starts` holds NumPyro's `init_params` by chain. It also tells `advance` the form of a state."""
+
+        def start_batch(batch: range) -> PartitionGibbsState:
+            own = Streams(seed, STAGE, batch).next(), rows(starts, batch)
+            return _start(own, self.backend.arcs, self.backend.priors, capacity=self.capacity, **self.kernel)
+
+        chains, states = self.batches[-1].stop, self.backend.run(start_batch, self.batches, self.capacity)
+        self._form = states[0]
+        state = join(list(map(_leaves, states)))
+        return Chains(0, state, np.full(chains, self.capacity or 0), Draws.none(chains, self.backend.vertices))
+
+    def advance(self, chains: Chains, sweeps: int, report: Callable[[float], None]) -> Chains:
+        """The same chains, this many sweeps on."""
+        first, end, warmup = chains.sweeps, chains.sweeps + sweeps, self.sampling.warmup
+
+        def advance_batch(batch: range) -> tuple:
+            state, draws = self._restore(rows(chains.state, batch)), chains.draws.of(batch)
+            capacity, done = int(chains.capacities[batch[0]]) or None, first
+            while done < end:
+                self.backend.check_running()
+                state, capacity, record = self._run_chunk(state, capacity, done, min(self.chunk_length, end - done))
+                draws = draws.extended({name: values[:, max(warmup - done, 0) :] for name, values in record.items()})
+                report(record["lp"].size)
+                done += record["lp"].shape[1]
+            return _leaves(state), np.full(len(batch), capacity or 0), draws
+
+        widest = int(chains.capacities.max()) or None
+        states, capacities, draws = zip(*self.backend.run(advance_batch, self.batches, widest), strict=True)
+        return Chains(end, join(states), join(capacities), Draws.join(draws))
+
+    def _run_chunk(self, state: Any, capacity: int | None, done: int, sweeps: int) -> tuple[Any, int | None, dict]:
+        """Up to this many sweeps. The capacity grows at the very sweep that needs it."""
+        backend, schedule = self.backend, self.schedule
+        static = {"length": self.chunk_length, "split_merge": self.sampling.split_merge, **self.kernel}
         while True:
-            end, record = _chunk(
-                state, backend.arcs, chunk_schedule, sweeps, length=length, capacity=capacity, **kernel
-            )
-            if capacity is None or not np.any(jax.device_get(end.overflow)):
-                break
-            # Fresh noise here would favour chunks with few communities. The same noise gives the very same draws.
-            capacity = backend.capacity_for(capacity)
-            memory.require(backend.arcs, backend.device, capacity, len(chains))
+            counts = np.array([done, sweeps, self.gap], np.int32)
+            end, record = _chunk(state, backend.arcs, backend.priors, schedule, counts, capacity=capacity, **static)
+            record = {name: np.asarray(values)[:, :sweeps] for name, values in record.items()}
+            overflow = record.pop("overflow").any(axis=0)
+            if not overflow.any():
+                return end, capacity, record
+            if not overflow[0]:
+                sweeps = int(overflow.argmax())
+                continue
+            # Fresh noise here would favour sweeps with few communities. The same noise gives the very same draw.
+            capacity, sweeps = backend.capacity_for(capacity or 0), 1
+            memory.require(backend.arcs, backend.device, capacity, len(record["lp"]))
             if capacity is None:
-                chunk_schedule = Sequential(slots_per_tick=math.inf)
-        state = end
-        recorder.add(first, sweeps, jax.device_get(record))
-        advance(sweeps * len(chains))
-    return recorder.draws
+                schedule = Sequential(slots_per_tick=math.inf)
+
+    def _restore(self, saved: dict[str, np.ndarray]) -> PartitionGibbsState:
+        def restore(path: tuple, like: Any) -> Any:
+            values = saved.get(_name(path))
+            if values is None or values.shape[1 : like.ndim] != like.shape[1:]:
+                raise InputError("This fit's chains were saved by other versions, and cannot go on. Fit it afresh.")
+            return as_key(jnp.asarray(values)) if _is_key(like) else values.astype(like.dtype)
+
+        return jax.device_put(jax.tree.map_with_path(restore, self._form), self.backend.device)
 
 
-def inside_bounds(hyperparameters: Hyperparameters) -> dict[str, np.ndarray]:
-    """Maximising values often lie on a boundary, where no chain should start."""
-    alpha, theta, beta = hyperparameters
-    return {"alpha": np.maximum(alpha, 0.1), "theta": np.clip(theta, 0.01, 0.99), "beta": np.asarray(beta)}
+def _leaves(state: PartitionGibbsState) -> dict[str, np.ndarray]:
+    return {
+        _name(path): np.asarray(jax.random.key_data(leaf) if _is_key(leaf) else leaf)
+        for path, leaf in jax.tree.leaves_with_path(state)
+    }
 
 
-class _Recorder:
-    """Copies what is kept of each chunk into arrays that are allocated once."""
+def _name(path: tuple) -> str:
+    return jax.tree_util.keystr(path, simple=True, separator=".")
 
-    def __init__(self, chains: int, vertices: int, sampling: Sampling) -> None:
-        self.sampling, self.best_lp = sampling, np.full(chains, -np.inf)
-        kept = -(-sampling.draws // sampling.keep_every)
-        self.draws = Draws({}, np.empty((chains, kept, vertices), np.int32), np.zeros((chains, vertices), np.int32))
 
-    def add(self, first: int, sweeps: int, record: dict[str, np.ndarray]) -> None:
-        numbers = np.arange(max(first, 0), first + sweeps)
-        if not len(numbers):
-            return
-        record = {name: values[:, numbers[0] - first : sweeps] for name, values in record.items()}
-        labels, chains = record.pop("labels"), np.arange(len(self.best_lp))
-        for name, values in record.items():
-            if name not in self.draws.traces:
-                self.draws.traces[name] = np.empty((len(chains), self.sampling.draws), values.dtype)
-            self.draws.traces[name][:, numbers] = values
-        kept = numbers % self.sampling.keep_every == 0
-        self.draws.labels[:, numbers[kept] // self.sampling.keep_every] = labels[:, kept]
-        best = record["lp"].argmax(axis=1)
-        better = record["lp"][chains, best] > self.best_lp
-        self.best_lp[better], self.draws.best_labels[better] = (
-            record["lp"][chains, best][better],
-            labels[chains, best][better],
-        )
+def _is_key(leaf: Any) -> bool:
+    return jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key)
 
 
 @across_chains
-def _start(own: tuple, arcs: Arcs, **kernel: Any) -> PartitionGibbsState:
+def _start(own: tuple, arcs: Arcs, priors: Priors, **kernel: Any) -> PartitionGibbsState:
     key_data, start = own
-    return PartitionGibbs(**kernel).init(as_key(key_data), kernel["num_warmup"], start, (arcs,))
+    return PartitionGibbs(priors=priors, **kernel).init(as_key(key_data), kernel["num_warmup"], start, (arcs,))
 
 
 @across_chains
 def _chunk(
-    state: PartitionGibbsState, arcs: Arcs, schedule: Schedule, sweeps: Array, *, length: int, **kernel: Any
+    state: PartitionGibbsState,
+    arcs: Arcs,
+    priors: Priors,
+    schedule: Schedule,
+    counts: Array,
+    *,
+    length: int,
+    split_merge: bool,
+    **kernel: Any,
 ) -> tuple[PartitionGibbsState, dict[str, Array]]:
+    done, sweeps, gap = counts
+
     def recorded(state: PartitionGibbsState) -> dict[str, Array]:
-        return state.z | state.statistics._asdict()
+        return state.z | state.statistics._asdict() | {"overflow": state.overflow}
 
     def step(index: Array, carry: tuple) -> tuple:
-        state = PartitionGibbs(**kernel).sample(carry[0], (arcs, schedule))
+        due = ((done + index) % gap == 0).astype(jnp.int32) if split_merge else 0
+        state = PartitionGibbs(priors=priors, split_merges=due, **kernel).sample(carry[0], (arcs, schedule))
         return state, jax.tree.map(lambda rows, row: rows.at[index].set(row), carry[1], recorded(state))
 
     empty = jax.tree.map(lambda row: jnp.zeros((length, *row.shape), row.dtype), recorded(state))
-    return lax.fori_loop(0, sweeps, step, (state, empty))
+    return lax.fori_loop(jnp.int32(0), sweeps, step, (state, empty))

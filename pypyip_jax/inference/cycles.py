@@ -1,7 +1,7 @@
 """The cycles of the search: compiled steps, and the best partitions that they try to beat."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -15,9 +15,10 @@ from pypyip_jax.kernels.gibbs import Schedule, search_sweep
 from pypyip_jax.kernels.maximise import maximise
 from pypyip_jax.kernels.merge import merge
 from pypyip_jax.kernels.split import split
+from pypyip_jax.kernels.start import conform
 from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.counts import tally
-from pypyip_jax.model.density import Hyperparameters
+from pypyip_jax.model.hyperparameters import Hyperparameters, Priors
 
 FIRST_COMMUNITIES = 48
 LARGE_NETWORK, FIRST_COMMUNITIES_IF_LARGE = 150_000, 96
@@ -51,12 +52,6 @@ class CpuSearchesBetterError(Exception):
     """The search should start again on the CPU."""
 
 
-def evaluate(backend: Backend, labels: Any, start: Hyperparameters, capacity: int | None) -> Candidates:
-    """Score compact labels, one row for each chain, at their best hyperparameters."""
-    own = jax.device_put((labels, _unscored(labels, start)), backend.device)
-    return jax.device_get(_judge(own, backend.arcs, FINAL_REFIT_STEPS, capacity=capacity))
-
-
 class Searcher:
     """The best partitions so far of a batch of chains, and the cycles that try to beat them."""
 
@@ -66,25 +61,33 @@ class Searcher:
         schedule: Schedule,
         streams: Streams,
         log_posterior_apart: Callable[[], float],
+        start: np.ndarray | None = None,
         *,
-        fine: bool,
+        fine: bool = False,
     ) -> None:
-        """Start from a few dozen random communities or, if `fine`, from one for each vertex."""
+        """Start from these labels, from a few dozen random communities or, if `fine`, from one for each vertex."""
         self.backend, self.schedule, self.streams = backend, schedule, streams
         self.log_posterior_apart = log_posterior_apart
-        arcs, chains, is_large = backend.arcs, streams.generators, backend.vertices > LARGE_NETWORK
+        arcs, chains, values = backend.arcs, streams.generators, FIRST_HYPERPARAMETERS
         if fine:
-            self.first, self.capacity = backend.vertices, None
-            labels = np.tile(np.arange(len(arcs.degrees), dtype=np.int32), (len(chains), 1))
-            values = 1.0, 0.5, len(arcs.heads) / backend.vertices / int(arcs.column_count)  # Lβ is one vertex's arcs
-        else:
+            start = np.arange(backend.vertices)
+            values = 1.0, 0.5, len(arcs.heads) / backend.vertices / int(arcs.all_columns.total)  # Lβ: a vertex's arcs
+        if start is None:
+            is_large = backend.vertices > LARGE_NETWORK
             self.first = FIRST_COMMUNITIES_IF_LARGE if is_large else min(FIRST_COMMUNITIES, backend.vertices)
-            self.capacity, values = backend.capacity_for(self.first), FIRST_HYPERPARAMETERS
             labels = np.stack([chain.integers(self.first, size=len(arcs.degrees), dtype=np.int32) for chain in chains])
-        start = Hyperparameters(*np.outer(values, np.ones(len(chains))))
-        self.best = jax.device_put(_unscored(labels, start), backend.device)
-        self.hyperparameters, self.scores = start, np.full(len(chains), -np.inf)
-        self._offer(self._anneal(self.best.labels, 1.0, 1.0), grow=False)
+        else:
+            self.first, labels = int(start.max()) + 1, backend.padded(np.tile(start, (len(chains), 1)))
+        if arcs.known is not None:
+            labels = np.asarray(_conform(labels, arcs))
+        self.capacity = None if fine else backend.capacity_for(max(self.first, labels.max() + 1))
+        by_chain = np.outer(values, np.ones(len(chains)))
+        self.hyperparameters = Hyperparameters(*by_chain, None if arcs.tails is None else by_chain[-1])  # type: ignore[call-arg]
+        self.scores = np.full(len(chains), -np.inf)
+        unscored = Candidates(labels, self.hyperparameters, self.scores, np.zeros(len(chains), np.int32))  # type: ignore[arg-type]
+        self.best = jax.device_put(unscored, backend.device)
+        given = start is not None and not fine
+        self._offer(self.best.labels if given else self._anneal(self.best.labels, 1.0, 1.0), grow=False)
 
     def climb(self) -> float:
         """Make every merge and split that gains, and anneal. Returns the largest relative gain of a chain."""
@@ -94,9 +97,9 @@ class Searcher:
     def kick(self, chooser: np.random.Generator) -> float:
         """The same, but from merges or splits that lose, which the anneal may turn into a gain."""
         share, temperature = max(chooser.choice(KICK_SHARES), 1.5 / self.communities), chooser.choice(KICK_TEMPERATURES)
-        alpha, theta, beta = self.hyperparameters
+        _, theta, beta, _ = self.hyperparameters
         theta, beta = np.maximum(theta, chooser.choice(KICK_THETAS)), beta * chooser.choice(KICK_BETA_FACTORS)
-        self.hyperparameters = Hyperparameters(alpha, theta, beta)
+        self.hyperparameters = self.hyperparameters._replace(theta=theta, beta=beta)
         if chooser.random() < SPLIT_KICK_CHANCE:
             labels = self._merge(self._merge(self._anneal(self._split(self.best.labels, share), temperature, 0.5)))
         else:
@@ -127,13 +130,19 @@ class Searcher:
     def finish(self) -> Candidates:
         """Polish, and fall back on one community where that is better."""
         self._offer(self._anneal(self._merge(self.best.labels), 0.0, 0.0), grow=False)
-        for labels in self.best.labels, jax.device_put(np.zeros(self.best.labels.shape, np.int32), self.backend.device):
-            self.best = _judge((labels, self.best), self.backend.arcs, FINAL_REFIT_STEPS, capacity=self.capacity)
+        self._judge(self.best.labels, FINAL_REFIT_STEPS)
+        if self.backend.arcs.known is None:
+            self._judge(
+                jax.device_put(np.zeros(self.best.labels.shape, np.int32), self.backend.device), FINAL_REFIT_STEPS
+            )
         return jax.device_get(self.best)
+
+    def _judge(self, labels: Array, steps: int) -> None:
+        self.best = _better((labels, self.best), self.backend.arcs, self.backend.priors, steps, capacity=self.capacity)
 
     def _offer(self, labels: Array, *, grow: bool = True) -> float:
         self.backend.check_running()
-        self.best = _judge((labels, self.best), self.backend.arcs, REFIT_STEPS, capacity=self.capacity)
+        self._judge(labels, REFIT_STEPS)
         before, (self.hyperparameters, self.scores, communities) = self.scores, jax.device_get(self.best[1:])
         self.communities = int(communities.max())
         capacity = self.backend.capacity_for(self.communities)
@@ -158,22 +167,23 @@ class Searcher:
         return self._sweep(labels, np.append(np.linspace(hottest, coolest, SWEEPS), 0))
 
     def _sweep(self, labels: Array, temperatures: np.ndarray) -> Array:
-        return _anneal(self._own(labels), self.backend.arcs, self.schedule, temperatures, capacity=self.capacity)
+        return anneal(self._own(labels), self.backend.arcs, self.schedule, temperatures, capacity=self.capacity)
 
     def _merge(self, labels: Array, forced: float = 0.0) -> Array:
-        return _regroup(self._own(labels), self.backend.arcs, np.float32(forced), move=merge, capacity=self.capacity)
+        return regroup(self._own(labels), self.backend.arcs, np.float32(forced), move=merge, capacity=self.capacity)
 
     def _split(self, labels: Array, forced: float = 0.0) -> Array:
-        return _regroup(self._own(labels), self.backend.arcs, np.float32(forced), move=split, capacity=self.capacity)
-
-
-def _unscored(labels: Any, start: Hyperparameters) -> Candidates:
-    chains = len(labels)
-    return Candidates(labels, start, np.full(chains, -np.inf), np.zeros(chains, np.int32))  # type: ignore[arg-type]
+        return regroup(self._own(labels), self.backend.arcs, np.float32(forced), move=split, capacity=self.capacity)
 
 
 @across_chains
-def _anneal(own: tuple, arcs: Arcs, schedule: Schedule, temperatures: Array, *, capacity: int | None) -> Array:
+def _conform(labels: Array, arcs: Arcs) -> Array:
+    return conform(arcs, labels)
+
+
+@across_chains
+def anneal(own: tuple, arcs: Arcs, schedule: Schedule, temperatures: Array, *, capacity: int | None) -> Array:
+    """One sweep at each temperature. `own` holds a chain's key data, labels and hyperparameters."""
     key_data, labels, hyperparameters = own
 
     def sweep(labels: Array, step: tuple[Array, Array]) -> tuple[Array, None]:
@@ -184,15 +194,18 @@ def _anneal(own: tuple, arcs: Arcs, schedule: Schedule, temperatures: Array, *, 
 
 
 @across_chains
-def _regroup(own: tuple, arcs: Arcs, forced: Array, *, move: Callable[..., Array], capacity: int | None) -> Array:
+def regroup(own: tuple, arcs: Arcs, forced: Array, *, move: Callable[..., Array], capacity: int | None) -> Array:
+    """One round of `merge` or `split`."""
     key_data, labels, hyperparameters = own
     return move(as_key(key_data), labels, arcs, hyperparameters.astype(jnp.float32), forced, capacity=capacity)
 
 
 @across_chains
-def _judge(own: tuple[Array, Candidates], arcs: Arcs, steps: Array, *, capacity: int | None) -> Candidates:
+def _better(
+    own: tuple[Array, Candidates], arcs: Arcs, priors: Priors, steps: Array, *, capacity: int | None
+) -> Candidates:
     """The better of these labels and the best so far."""
     labels, best = own
-    hyperparameters, score = maximise(tally(arcs, labels, capacity), best.hyperparameters, steps)
+    hyperparameters, score = maximise(tally(arcs, labels, capacity), priors, best.hyperparameters, steps)
     offered = Candidates(labels, hyperparameters, score, labels.max() + 1)
     return jax.tree.map(lambda new, old: jnp.where(score > best.log_posterior, new, old), offered, best)

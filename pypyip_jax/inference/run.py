@@ -1,169 +1,205 @@
-"""A whole run: defaults that suit the network and the device, the searches, the chains, and the best partition."""
+"""A whole run, from its start or from where another stopped: the searches, the chains, and the best partition."""
 
+import functools
+import math
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
-from typing import Any, Literal, NamedTuple
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from numpyro.infer import HMC, NUTS
 
-from pypyip_jax.inference.backend import Backend, choose_device, first_device
-from pypyip_jax.inference.chains import Draws, Sampling, inside_bounds, sample
-from pypyip_jax.inference.cycles import Candidates, CpuSearchesBetterError, evaluate
-from pypyip_jax.inference.search import Effort, search
-from pypyip_jax.inference.structure import log_posterior_apart
-from pypyip_jax.kernels.slice import Slice
-from pypyip_jax.model.arcs import Arcs
-from pypyip_jax.model.density import Hyperparameters
+from pypyip_jax.inference.backend import Backend, choose_device, first_device, join, rows
+from pypyip_jax.inference.chains import Chains, Sampler, Sampling
+from pypyip_jax.inference.cycles import Candidates, CpuSearchesBetterError
+from pypyip_jax.inference.draws import Draws
+from pypyip_jax.inference.problem import Problem
+from pypyip_jax.inference.scoring import Partition, score
+from pypyip_jax.inference.search import Quest, effort_for, search
+from pypyip_jax.inference.settings import INNER_KERNELS, USUAL_CHAINS, Settings
 
-# Opens a progress display for a stage with this much to do, and gives the function that advances it.
-Progress = Callable[[str, float], AbstractContextManager[Callable[[float], None]]]
-
-INNER_KERNELS = {"slice": Slice, "nuts": NUTS, "hmc": HMC}
-USUAL_CHAINS = 4
-KEPT_LABELS = 20_000_000  # over all chains, but at least `FEWEST_KEPT_DRAWS` draws
-FEWEST_KEPT_DRAWS = 40
 MOST_VERTICES_SAMPLED_APART = 1000
 TIE = 1e-4  # nats; the error of maximising is below this
+SECONDS_PER_ROUND = 2.0  # what Ctrl-C can lose
+# Maximising values often lie on a boundary, where no chain should start.
+START_BOUNDS = {"alpha": (0.1, None), "theta": (0.01, 0.99), "beta": (1e-6, None), "beta_in": (1e-4, None)}
 
 
-class Settings(NamedTuple):
-    """None asks for the default."""
+class Searches(NamedTuple):
+    """What each chain's search found. One that was cut short or not begun is not `done`, and is run again."""
 
-    seed: int = 0
-    chains: int | None = None
-    draws: int | None = None
-    warmup: int | None = None
-    start: Literal["search", "random"] = "search"
-    hyperparameter_kernel: Literal["slice", "nuts", "hmc"] = "slice"
-    device: Literal["cpu", "gpu"] | None = None
+    found: Candidates
+    done: np.ndarray
 
 
 class Run(NamedTuple):
-    """What a run found. `structure` is false when the best partition lost to a form of no structure."""
+    """A run so far. `structure` is false when the best partition lost to a form of no structure."""
 
-    labels: np.ndarray
-    hyperparameters: dict[str, float]
-    log_posterior: float
+    settings: Settings  # with the defaults filled in
+    best: Partition
     structure: bool
     skipped_sampling: bool
-    draws: Draws | None
-    settings: Settings  # with the defaults filled in
+    searches: Searches | None
+    chains: Chains | None
     device: str
     seconds: dict[str, float]
 
+    @property
+    def draws(self) -> Draws | None:
+        """None until there is one."""
+        return self.chains.draws if self.chains and self.chains.draws.count else None
 
-def run(arcs: Arcs, settings: Settings, progress: Progress, backend: Backend | None = None) -> Run:
-    """Search and sample. A search that suits the CPU better starts again there."""
-    host = first_device("cpu")
-    backend = backend or Backend(arcs, choose_device(arcs, settings.chains or USUAL_CHAINS, settings.device))
-    with ThreadPoolExecutor(1) as background:
-        apart = background.submit(log_posterior_apart, arcs).result
-        try:
-            return _Runner(backend, settings, progress, apart).run()
-        except CpuSearchesBetterError:
-            return _Runner(Backend(arcs, host), settings, progress, apart).run()
+    @property
+    def sweeps(self) -> int:
+        """Of each chain so far, warm-up included."""
+        return self.chains.sweeps if self.chains else 0
 
-
-def with_defaults(settings: Settings, backend: Backend) -> Settings:
-    """Defaults follow the network's size and the kind of device, never the clock or the number of cores."""
-    draws = settings.draws
-    if draws is None:
-        draws = int(np.clip((2e9 if backend.parallel else 8e7) // backend.work // 100 * 100, 200, 1000))
-    on_cpu, fewest = (USUAL_CHAINS, USUAL_CHAINS) if draws else (2, 1)
-    chains = int(np.clip(4e6 // backend.work, fewest, 8)) if backend.parallel else on_cpu
-    warmup = draws // 2 if settings.warmup is None else settings.warmup
-    return settings._replace(chains=settings.chains or chains, draws=draws, warmup=warmup if draws else 0)
+    @property
+    def finished(self) -> bool:
+        """Whether all that the settings ask for is done."""
+        searched = self.searches is None or bool(self.searches.done.all())
+        return searched and (self.skipped_sampling or (self.draws.count if self.draws else 0) == self.settings.draws)
 
 
-def effort_for(backend: Backend, *, sampling: bool) -> Effort:
-    """A search that starts chains takes about as long as they do. One by itself is about eight times quicker."""
-    budget = (1.2e7 if sampling else 1.5e6) * (4 if backend.parallel and sampling else 1)
-    return Effort(tolerance=2e-4 if sampling else 5e-4, kicks=int(min(budget // backend.work, 150 if sampling else 40)))
+class Watch(NamedTuple):
+    """How a run is followed and ended. None of it changes a draw."""
+
+    # Opens a display for a stage with this much to do, and gives the function that advances it.
+    progress: Callable[[str, float], AbstractContextManager[Callable[[float], Any]]] = lambda *_: nullcontext(id)
+    milestone: Callable[[], None] = lambda: None  # called when there is something new to save
+    deadline: float = math.inf  # by `time.monotonic`
 
 
-class _Runner:
-    def __init__(self, backend: Backend, settings: Settings, progress: Progress, apart: Callable[[], float]) -> None:
-        self.backend, self.progress, self.apart = backend, progress, apart
-        self.settings = with_defaults(settings, backend)
-        self.chains, self.draws, self.warmup = (int(value or 0) for value in self.settings[1:4])
-        self.seconds: dict[str, float] = {}
+class Runner:
+    """`go` does the work. `so_far` can be asked at any milestone, and after an interruption."""
 
-    def run(self) -> Run:
-        found = self._search() if self.settings.start == "search" else None
-        together = self._evaluate(np.zeros((1, len(self.backend.arcs.degrees)), np.int32))
-        candidates = [together] if found is None else [together, found]
-        # Chains would only drift towards one community for each vertex, slowly and with nothing to show.
-        apart_wins = self.apart() + TIE > float(_best(candidates).log_posterior)
-        skipped = found is not None and apart_wins and self.backend.vertices > MOST_VERTICES_SAMPLED_APART
-        draws = self._sample(found) if self.draws and not skipped else None
-        if draws is not None:
-            candidates.append(self._evaluate(draws.best_labels[[draws.traces["lp"].max(axis=1).argmax()]]))
-            draws = draws._replace(labels=draws.labels[..., : self.backend.vertices])
-        best = _best(candidates)
-        structure = float(best.log_posterior) > max(self.apart(), float(together.log_posterior[0])) + TIE
-        best = best if structure else _best([together])
-        return Run(
-            labels=np.asarray(best.labels[: self.backend.vertices]),
-            hyperparameters={name: float(value) for name, value in best.hyperparameters._asdict().items()},
-            log_posterior=float(best.log_posterior),
-            structure=structure,
-            skipped_sampling=skipped and not structure and self.draws > 0,
-            draws=draws,
-            settings=self.settings,
-            device=self.backend.device.device_kind,
-            seconds=self.seconds,
-        )
+    def __init__(
+        self, problem: Problem, settings: Settings, earlier: Run | None = None, *, parallel: bool | None = None
+    ) -> None:
+        self.asked, self.start, priors, arcs = settings, problem.start, problem.usable_priors, problem.arcs()
+        platform = "cpu" if earlier and earlier.device == "cpu" else settings.device
+        device = choose_device(arcs, settings.chains or USUAL_CHAINS, platform)
+        self.backend = Backend(arcs, device, priors, parallel=parallel)
+        self.settings = settings.with_defaults(self.backend)
+        self.searches, self.chains = (earlier.searches, earlier.chains) if earlier else (None, None)
+        self.seconds = dict(earlier.seconds) if earlier else {}
+        self.skipped_sampling = False
+        sides = np.zeros(self.backend.vertices, bool) if problem.sides is None else problem.sides
+        self._score = functools.partial(score, arcs, priors)
+        background = ThreadPoolExecutor(1)
+        self._apart = background.submit(self._score, np.arange(self.backend.vertices, dtype=np.int32))
+        self._together = background.submit(self._score, (sides != sides[0]).astype(np.int32))
+        background.shutdown(wait=False)
+
+    def go(self, watch: Watch) -> None:
+        """Search and sample until all is done or the deadline has passed."""
+        if self.settings.start == "search":
+            try:
+                self._search(watch)
+            except CpuSearchesBetterError:
+                self.backend = Backend(self.backend.arcs, first_device("cpu"), self.backend.priors)
+                self.settings, self.searches = self.asked.with_defaults(self.backend), None
+                self._search(watch)
+        if self.settings.draws and (self.searches is None or self.searches.done.all()):
+            # Chains would only drift towards one community for each vertex, slowly and with nothing to show.
+            large = self.searches is not None and self.backend.vertices > MOST_VERTICES_SAMPLED_APART
+            found = max(partition.log_posterior for partition in [self._together.result(), *self._searched()])
+            self.skipped_sampling = large and not self.backend.held_groups and self._log_posterior_apart() + TIE > found
+            if not self.skipped_sampling:
+                self._sample(watch)
+
+    def so_far(self) -> Run | None:
+        """None until there is a partition to show."""
+        candidates, chains = self._searched(), self.chains
+        if chains and chains.draws.count:
+            candidates.append(self._score(chains.draws.best_labels[chains.draws.traces["lp"].max(axis=1).argmax()]))
+        elif chains and not candidates:
+            candidates.append(self._score(chains.state["z.labels"][0]))
+        if not candidates:
+            return None
+        best, together = max(candidates, key=lambda partition: partition.log_posterior), self._together.result()
+        structure = best.log_posterior > max(self._log_posterior_apart(), together.log_posterior) + TIE
+        best = best if structure or self.backend.held_groups else together
+        device = self.backend.device.device_kind
+        return Run(self.settings, best, structure, self.skipped_sampling, self.searches, chains, device, self.seconds)
+
+    def _log_posterior_apart(self) -> float:
+        return self._apart.result().log_posterior
+
+    def _searched(self) -> list[Partition]:
+        if self.searches is None:
+            return []
+        labels, hyperparameters, log_posterior, _ = rows(self.searches.found, self.searches.found[2].argmax())
+        return [Partition(labels, jax.tree.map(float, hyperparameters), float(log_posterior))]
 
     @contextmanager
-    def _stage(self, name: str, total: float) -> Iterator[Callable[[float], None]]:
+    def _stage(self, name: str, total: float, watch: Watch) -> Iterator[Callable[[float], None]]:
         began = time.perf_counter()
-        with self.progress(name, total) as advance:
-            yield advance
-        self.seconds[name] = time.perf_counter() - began
+        try:
+            with watch.progress(name, total) as advance:
+                yield advance
+        finally:
+            self.seconds = self.seconds | {name: self.seconds.get(name, 0) + time.perf_counter() - began}
 
-    def _search(self) -> Candidates:
-        backend, effort = self.backend, effort_for(self.backend, sampling=self.draws > 0)
+    def _search(self, watch: Watch) -> None:
+        backend, chains = self.backend, self.settings.chains or 0
         # Batches are cut before the number of communities is known, so allow for a few hundred.
-        capacity = backend.capacity_for(200 if backend.parallel and self.chains > 1 else 1)
-        batches = backend.batches(self.chains, capacity)
-        with self._stage("search", self.chains) as advance:
+        capacity = backend.capacity_for(200 if backend.parallel and chains > 1 else 1)
+        waiting = [batch for batch in backend.batches(chains, capacity) if not self._is_searched(batch)]
+        if not waiting:
+            return
+        effort = effort_for(backend, sampling=bool(self.settings.draws))
+        quest = Quest(self.settings.seed, effort, self._log_posterior_apart, self.start, watch.deadline)
+        with self._stage("search", sum(map(len, waiting)), watch) as advance:
             schedule = backend.search_schedule()
 
-            def search_batch(chains: range) -> Candidates:
-                return search(backend, schedule, chains, self.settings.seed, effort, self.apart, advance)
+            def search_batch(batch: range) -> Searches | None:
+                if time.monotonic() > watch.deadline and batch != waiting[0]:
+                    return None
+                found = search(backend, schedule, batch, quest, advance)
+                found = found._replace(labels=found.labels[:, : backend.vertices])
+                return Searches(found, np.full(len(batch), time.monotonic() <= watch.deadline))
 
-            return _join(backend.run(search_batch, batches, capacity))
+            def keep(batch: range, searches: Searches | None) -> None:
+                if searches is not None:
+                    # A chain without a search yet holds a copy of another's, which is not done.
+                    others = self.searches or rows(searches._replace(done=np.zeros(1, bool)), np.zeros(chains, int))
+                    before, after = rows(others, slice(batch.start)), rows(others, slice(batch.stop, None))
+                    self.searches = join([before, searches, after])
+                    watch.milestone()
 
-    def _sample(self, found: Candidates | None) -> Draws:
-        backend = self.backend
-        start = {} if found is None else {"labels": found.labels, **inside_bounds(found.hyperparameters)}
-        capacity = backend.capacity_for(1 if found is None else int(found.communities.max()))
-        kept = max(KEPT_LABELS // backend.vertices, FEWEST_KEPT_DRAWS)
-        inner = INNER_KERNELS[self.settings.hyperparameter_kernel]
-        sampling = Sampling(self.warmup, self.draws, -(-self.chains * self.draws // kept), inner)
-        batches = backend.batches(self.chains, capacity)
-        with self._stage("sampling", self.chains * (self.warmup + self.draws)) as advance:
-            schedule = backend.exact_schedule(len(batches[0]))
+            backend.run(search_batch, waiting, capacity, keep)
 
-            def sample_batch(chains: range) -> Draws:
-                own = {name: np.asarray(values)[chains] for name, values in start.items()}
-                return sample(backend, schedule, chains, self.settings.seed, own, capacity, sampling, advance)
+    def _is_searched(self, batch: range) -> bool:
+        return self.searches is not None and bool(self.searches.done[batch].all())
 
-            return _join(backend.run(sample_batch, batches, capacity))
+    def _sample(self, watch: Watch) -> None:
+        backend, settings = self.backend, self.settings
+        warmup = settings.warmup or 0
+        total = warmup + (settings.draws or 0)
+        remaining = total - (self.chains.sweeps if self.chains else 0)
+        if remaining <= 0:
+            return
+        starts, communities = self._starts()
+        sampling = Sampling(warmup, settings.split_merge, INNER_KERNELS[settings.hyperparameter_kernel])
+        with self._stage("sampling", (settings.chains or 0) * remaining, watch) as advance:
+            sampler = Sampler(backend, sampling, settings.chains or 0, backend.capacity_for(communities))
+            fresh = sampler.start(settings.seed, starts)
+            self.chains = self.chains or fresh
+            sweeps = sampler.chunk_length
+            while self.chains.sweeps < total and (began := time.monotonic()) < watch.deadline:
+                self.chains = sampler.advance(self.chains, min(sweeps, total - self.chains.sweeps), advance)
+                ended = time.monotonic()
+                watch.milestone()
+                seconds = min(SECONDS_PER_ROUND, watch.deadline - ended)
+                sweeps = max(int(sweeps * seconds / (ended - began)), sampler.chunk_length)
 
-    def _evaluate(self, labels: np.ndarray) -> Candidates:
-        capacity, start = self.backend.capacity_for(labels.max() + 1), Hyperparameters(*np.array([[1.0], [0.1], [0.1]]))
-        return self.backend.run(lambda labels: evaluate(self.backend, labels, start, capacity), [labels], capacity)[0]
-
-
-def _join(batches: list[Any]) -> Any:
-    return jax.tree.map(lambda *parts: np.concatenate(parts), *batches)
-
-
-def _best(candidates: list[Candidates]) -> Candidates:
-    everything = _join(candidates)
-    return jax.tree.map(lambda values: values[everything.log_posterior.argmax()], everything)
+    def _starts(self) -> tuple[dict[str, np.ndarray], int]:
+        """NumPyro's `init_params` by chain, and the most communities that they hold."""
+        if self.searches is None:
+            return {}, self.backend.most_conforming(math.ceil(math.log(self.backend.vertices)))
+        labels, hyperparameters, _, communities = self.searches.found
+        starts = {name: np.clip(values, *START_BOUNDS[name]) for name, values in hyperparameters.by_name().items()}
+        return starts | {"labels": self.backend.padded(labels)}, int(communities.max())

@@ -1,5 +1,6 @@
 """The search for the best partition: climb, then kick the best so far and try to beat it."""
 
+import time
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -23,16 +24,27 @@ class Effort(NamedTuple):
     kicks: int
 
 
+class Quest(NamedTuple):
+    """What all searches of a fit share."""
+
+    seed: int
+    effort: Effort
+    log_posterior_apart: Callable[[], float]
+    start: np.ndarray | None  # labels to start from, in place of random ones
+    deadline: float  # after which a search ends with what it has
+
+
+def effort_for(backend: Backend, *, sampling: bool) -> Effort:
+    """A search that starts chains takes about as long as they do. One by itself is about eight times quicker."""
+    budget = (1.2e7 if sampling else 1.5e6) * (4 if backend.parallel and sampling else 1)
+    return Effort(tolerance=2e-4 if sampling else 5e-4, kicks=int(min(budget // backend.work, 150 if sampling else 40)))
+
+
 def search(
-    backend: Backend,
-    schedule: Schedule,
-    chains: range,
-    seed: int,
-    effort: Effort,
-    log_posterior_apart: Callable[[], float],
-    advance: Callable[[float], None],
+    backend: Backend, schedule: Schedule, chains: range, quest: Quest, advance: Callable[[float], None]
 ) -> Candidates:
     """Each chain's best partition. `advance` is told each share of one chain's search as it is done."""
+    seed, effort, log_posterior_apart, start, deadline = quest
     streams = Streams(seed, STAGE, chains)
     chooser = np.random.default_rng([STAGE, chains[0], seed, 1])
     remaining = float(len(chains))
@@ -42,18 +54,23 @@ def search(
         advance(remaining * share_of_remaining)
         remaining *= 1 - share_of_remaining
 
+    def late() -> bool:
+        return time.monotonic() > deadline
+
     def climb(state: Searcher, cycles: int) -> bool:
         """Whether the top is reached."""
         for _ in range(cycles):
+            if late():
+                break
             capacity, gain = state.capacity, state.climb()
             report(1 / (effort.kicks + 4))
             if gain < effort.tolerance and state.capacity == capacity:
                 return True
         return False
 
-    state = Searcher(backend, schedule, streams, log_posterior_apart, fine=False)
+    state = Searcher(backend, schedule, streams, log_posterior_apart, start)
     at_top = climb(state, TRIAL_CLIMBS)
-    if state.may_be_too_coarse():
+    if start is None and not late() and state.may_be_too_coarse():
         if backend.parallel:
             raise CpuSearchesBetterError
         rival = Searcher(backend, schedule, streams, log_posterior_apart, fine=True)
@@ -64,11 +81,13 @@ def search(
         climb(state, MOST_CLIMBS)
     fruitless = 0
     for kick in range(effort.kicks):
+        if late():
+            break
         fruitless = 0 if state.kick(chooser) > effort.tolerance / 10 else fruitless + 1
         report(0.8 / (effort.kicks - kick))
         if fruitless == PATIENCE or (kick >= KICKS_WITHOUT_STRUCTURE and state.drifting()):
             break
-    if effort.kicks and not state.drifting():
+    if effort.kicks and not (late() or state.drifting()):
         state.anneal_slowly(round(SLOW_ANNEAL_CALLS_PER_KICK * effort.kicks))
     report(1)
     return state.finish()

@@ -8,7 +8,7 @@ so that a GPU gives the same bits each time.
 # mypy: disable-error-code="arg-type"
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -16,7 +16,7 @@ from jaxtyping import Array, Int, UInt32
 from scipy import sparse
 
 from pypyip_jax.kernels.colouring import colour, deal
-from pypyip_jax.model.arcs import Arcs
+from pypyip_jax.model.arcs import Arcs, Tails
 
 WORD = 16  # arcs to a word: one half holds their arrivals in a slot, the other their departures
 FINISH_WIDTH = 4
@@ -59,14 +59,25 @@ class Words(NamedTuple):
     first_run_start: Int[Array, "blocks words"]  # the word in which the word's first column begins
 
 
+class InnerArcs(NamedTuple):
+    """The arcs to a later member of their block, whose own columns they change. Padding has weight 0."""
+
+    head_positions: Int[Array, "blocks inner"]
+    tail_positions: Int[Array, "blocks inner"]
+    layers: Int[Array, "blocks inner"]
+    weights: Int[Array, "blocks inner"]
+
+
 class SharedArcs(NamedTuple):
-    """The arcs whose column has an earlier head in their block. Only these need correction."""
+    """The arcs that need correction: an earlier member of their block shares their column, or is their tail."""
 
     arcs: ArcList
     word: Int[Array, "arcs"]  # holds the nearest of those earlier arcs
     earlier: UInt32[Array, "arcs"]  # their bits in that word, and bit `WORD` if more lie in earlier words
     strips: Strips
     words: Words
+    tail_positions: Any  # for the affinity model: of each arc's tail if it is such a member, else −1
+    inner: InnerArcs | None
 
 
 class Blocks(NamedTuple):
@@ -116,13 +127,17 @@ def chromatic_blocks(arcs: Arcs, blocks: int = 8) -> Blocks:
         lengths = np.diff(np.pad(np.cumsum(chosen), (1, 0))[starts])
         return ArcList(_never_empty(columns[chosen]), _never_empty(weights[chosen])), _cut(lengths, members)
 
-    shared = earlier > 0
+    shared, tail_positions, inner = earlier > 0, None, None
+    if arcs.tails is not None:
+        tail_positions, inner = _within_blocks(arcs.tails, members, pattern, weights)
+        shared |= tail_positions >= 0
+        tail_positions = _never_empty(tail_positions[shared])
     shared_arcs, shared_strips = select(shared)
     corrections = _never_empty(word[shared]), _never_empty(earlier[shared])
     schedule = Blocks(
         np.where(members < 0, NOTHING, members),
         *select(~shared),
-        SharedArcs(shared_arcs, *corrections, shared_strips, all_words),
+        SharedArcs(shared_arcs, *corrections, shared_strips, all_words, tail_positions, inner),
     )
     return jax.device_put(schedule)
 
@@ -138,6 +153,24 @@ def stale_blocks(arcs: Arcs, blocks: int) -> Blocks:
         None,
     )
     return jax.device_put(schedule)
+
+
+def _within_blocks(
+    tails: Tails, members: np.ndarray, pattern: sparse.csr_array, weights: np.ndarray
+) -> tuple[np.ndarray, InnerArcs]:
+    """For each arc its tail's position, if that comes earlier in its block; and the arcs whose tail comes later."""
+    owners, own_columns = np.asarray(tails.vertices), np.asarray(tails.own_columns)
+    block, position = np.full((2, pattern.shape[0] + 1), -1, np.int32)
+    block[members[members >= 0]], position[members[members >= 0]] = np.nonzero(members >= 0)
+    head, tail = np.repeat(np.arange(pattern.shape[0]), np.diff(pattern.indptr)), owners[pattern.indices]
+    together = block[head] == block[tail]
+    forward = np.flatnonzero(together & (position[head] < position[tail]))
+    layer = (own_columns[tail[forward]] == pattern.indices[forward, None]).argmax(axis=1)
+    table = np.stack([position[head[forward]], position[tail[forward]], layer, weights[forward]]).astype(np.int32)
+    parts = [table[:, block[head[forward]] == number] for number in range(len(members))]
+    longest = max(1, *(part.shape[1] for part in parts))
+    inner = InnerArcs(*np.stack([_pad_last(part, longest) for part in parts], axis=1))
+    return np.where(together & (position[tail] < position[head]), position[tail], -1), inner
 
 
 def _pack(

@@ -16,8 +16,9 @@ from jaxtyping import Array, Float, Int
 from pypyip_jax.kernels import noise
 from pypyip_jax.kernels.visit import Choice, Visit
 from pypyip_jax.model.arcs import Arcs
-from pypyip_jax.model.conditional import log_evidence
+from pypyip_jax.model.conditional import log_evidence, log_welcome
 from pypyip_jax.model.counts import packed_cells
+from pypyip_jax.model.hyperparameters import Hyperparameters
 from pypyip_jax.model.loops import get, put, snapshot
 from pypyip_jax.model.special import log_rising
 
@@ -25,26 +26,47 @@ TILE = 16  # communities scored at a time
 FIRST_TICK_TAG = 2**30  # tags from here on feed the strangers' clock
 
 
+class _Found(NamedTuple):
+    """Every slot's boost, and a list of the slots that have one."""
+
+    boosts: Float[Array, "slots"]
+    neighbours: Int[Array, "slots"]
+    listed: Int[Array, ""]
+
+    def add(self, slot: Array, boost: Array) -> "_Found":
+        before = snapshot(get, self.boosts, slot)
+        is_first = (before == 0) & (boost != 0)
+        return _Found(
+            put(self.boosts, slot, before + boost), put(self.neighbours, self.listed, slot), self.listed + is_first
+        )
+
+
 class CellLists(NamedTuple):
     """A column has room for as many cells as it has arcs, which is the most that it can need."""
 
     cells: Int[Array, "arcs 2"]  # slot and count
     spans: Int[Array, "columns 2"]  # where each column's list starts and ends
-    unit_boosts: Float[Array, "vertices+1"]  # `_boost` of an arc of weight 1, by count
+    by_count: Float[Array, "counts"]  # `_boost` of an arc of weight 1; for affinity also inside, then `log_welcome`
     slots_per_tick: Float[Array, ""]
     boosts: Float[Array, "slots"]  # zero between visits
     neighbours: Int[Array, "slots"]
 
     @classmethod
-    def build(cls, arcs: Arcs, labels: Array, slots: int, beta: Array, slots_per_tick: float) -> "CellLists":
+    def build(
+        cls, arcs: Arcs, labels: Array, slots: int, hyperparameters: Hyperparameters, slots_per_tick: float
+    ) -> "CellLists":
         """List the cells of a partition with compact labels."""
         numbers = jnp.where(arcs.weights > 0, packed_cells(arcs, labels, len(labels)), len(arcs.heads))
         cell_slots = jnp.zeros_like(numbers).at[numbers].set(labels[arcs.heads], mode="drop")
-        starts = arcs.column_starts[:-1]
+        starts, beta, counts = arcs.column_starts[:-1], hyperparameters.beta, jnp.arange(len(labels) + 1)
+        by_count = [_boost(counts, jnp.int32(1), beta, repeats=False)]
+        if arcs.tails is not None:
+            by_count.append(_boost(counts, jnp.int32(1), hyperparameters.beta_in, repeats=False))
+            by_count.append(jnp.where(counts > 0, log_welcome(counts, hyperparameters), 0))
         return cls(
             cells=jnp.stack([cell_slots, jax.ops.segment_sum(arcs.weights, numbers, len(numbers))], axis=1),
             spans=jnp.stack([starts, starts.at[arcs.columns].max((numbers + 1) * (arcs.weights > 0))], axis=1),
-            unit_boosts=_boost(jnp.arange(len(labels) + 1), jnp.int32(1), beta, repeats=False),
+            by_count=jnp.concatenate(by_count),
             slots_per_tick=jnp.asarray(slots_per_tick, beta.dtype),
             boosts=jnp.zeros(slots, beta.dtype),
             neighbours=jnp.zeros(slots, jnp.int32),
@@ -58,11 +80,14 @@ class CellLists(NamedTuple):
         )
 
         # No stranger weighs more for each member than a community with no arcs would at θ = 0.
-        log_member_weight = -log_rising(visit.arcs.column_count * visit.hyperparameters.beta, visit.degree)
+        (_, _, beta, beta_in), columns = visit.hyperparameters, visit.arcs.all_columns
+        log_member_weight = -columns.power.astype(beta.dtype) * log_rising(columns.total * beta, visit.degree)
         log_rate = log_member_weight + jnp.log(2.0**32 / _bits_per_vertex(visit).astype(boosts.dtype))
         ticks = jnp.exp(log_rate - best.score)
         # This choice looks only at the neighbours' clocks, so it leaves the strangers' fair.
         score_all = ticks * self.slots_per_tick > visit.in_use
+        if beta_in is not None:
+            score_all |= beta_in < beta  # the bound fails there
         best = _race(visit, boosts, jnp.where(score_all, visit.in_use, 0), lambda places: places, best)
         new = _thin(visit, boosts, log_member_weight, log_rate, jnp.where(score_all, 0, ticks), best).slot
 
@@ -88,31 +113,50 @@ class CellLists(NamedTuple):
         cell, content, span = snapshot(plan, self.cells, self.spans)
         return self._replace(cells=put(self.cells, cell, content), spans=put(self.spans, column, span))
 
-    def _find_neighbours(self, visit: Visit) -> tuple[Array, Array, Array]:
-        """Every slot's boost, and a list of the slots that have one, with its length."""
-        by_head, beta = visit.arcs.by_head, visit.hyperparameters.beta
+    def _find_neighbours(self, visit: Visit) -> _Found:
+        by_head, hyperparameters = visit.arcs.by_head, visit.hyperparameters
+        repeats, beta = visit.arcs.weight_bits > 1, hyperparameters.beta
 
-        def add_column(arc: Array, found: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-            weight, (start, end) = get(by_head.weights, arc), get(self.spans, get(by_head.columns, arc))
-
-            def add_cell(cell: Array, found: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-                boosts, neighbours, listed = found
+        def add_cells(column: Array, own_weight: Array, boost_of: Callable[..., Array], found: _Found) -> _Found:
+            def add_cell(cell: Array, found: _Found) -> _Found:
                 slot, count = get(self.cells, cell)
-                count -= jnp.where(slot == visit.old, weight, 0)
-                repeats = visit.arcs.weight_bits > 1
-                boost = _boost(count, weight, beta, repeats=True) if repeats else get(self.unit_boosts, count)
-                before = snapshot(get, boosts, slot)
-                is_first = (before == 0) & (boost > 0)
-                return put(boosts, slot, before + boost), put(neighbours, listed, slot), listed + is_first
+                return found.add(slot, boost_of(slot, count - jnp.where(slot == visit.old, own_weight, 0)))
 
-            return lax.fori_loop(start, end, add_cell, found)
+            start, end = get(self.spans, column)
+            return lax.fori_loop(start, jnp.where(column >= 0, end, 0), add_cell, found)
 
-        return lax.fori_loop(visit.first_arc, visit.end_arc, add_column, (self.boosts, self.neighbours, jnp.int32(0)))
+        def add_arc(arc: Array, found: _Found) -> _Found:
+            weight, column = get(by_head.weights, arc), get(by_head.columns, arc)
+            tail_slot, is_loop = snapshot(visit.tail_of, column)
+
+            def boost_of(slot: Array, count: Array) -> Array:
+                inside = (slot == tail_slot) | is_loop
+                if repeats:
+                    return _boost(count, weight, hyperparameters.beta_where(inside), repeats=True)
+                return get(self.by_count, count + (0 if visit.arcs.tails is None else inside * self._counts))
+
+            if visit.arcs.tails is not None:
+                welcome = log_welcome(weight, hyperparameters) if repeats else jnp.log(hyperparameters.beta_in / beta)
+                found = found.add(tail_slot, jnp.where((tail_slot >= 0) & ~is_loop, welcome, 0))
+            return add_cells(column, weight, boost_of, found)
+
+        def welcome_of(_: Array, count: Array) -> Array:
+            return log_welcome(count, hyperparameters) if repeats else get(self.by_count, count + 2 * self._counts)
+
+        found = _Found(self.boosts, self.neighbours, jnp.int32(0))
+        found = lax.fori_loop(visit.first_arc, visit.end_arc, add_arc, found)
+        return visit.over_own_columns(lambda column, loop, found: add_cells(column, loop, welcome_of, found), found)
+
+    @property
+    def _counts(self) -> int:
+        return len(self.by_count) // 3
 
 
 def _boost(count: Array, weight: Array, beta: Array, *, repeats: bool) -> Array:
     """What an arc adds to the log evidence of a community with this count, over one with none."""
-    with_count, without = (log_evidence([seen], [weight], beta, repeats=repeats) for seen in (count, 0 * count))
+    with_count, without = (
+        log_evidence([seen.astype(beta.dtype) + beta], [weight], repeats=repeats) for seen in (count, 0 * count)
+    )
     return jnp.where(count > 0, jnp.maximum(with_count - without, 0), 0)
 
 

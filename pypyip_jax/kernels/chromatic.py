@@ -6,19 +6,19 @@ i vertices, so the passes reach a fixed point, and that point is the sequential 
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, UInt32
 
-from pypyip_jax.kernels import noise
+from pypyip_jax.kernels import affinity, noise
 from pypyip_jax.kernels.blocks import NOTHING, ArcList, Blocks, Strips
 from pypyip_jax.kernels.corrections import before, count_corrections, earlier_moves, read
 from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.conditional import log_conditional, log_evidence
 from pypyip_jax.model.counts import count_table, sizes_and_totals
-from pypyip_jax.model.density import Hyperparameters
+from pypyip_jax.model.hyperparameters import Hyperparameters
 
 
 class _Progress(NamedTuple):
@@ -26,6 +26,7 @@ class _Progress(NamedTuple):
     counts: Int[Array, "columns capacity"]
     sizes: Int[Array, "capacity"]
     totals: Int[Array, "capacity"]
+    sides: Any  # of each slot, if sides are known
     communities: Int[Array, ""]
     next_slot: Int[Array, ""]  # for the next birth
     overflow: Bool[Array, ""]
@@ -62,27 +63,36 @@ def chromatic_sweep(
     shared, beta = schedule.shared, hyperparameters.beta
 
     def sweep_block(progress: _Progress, block: tuple) -> tuple[_Progress, None]:
-        members, private_strips, shared_strips, words = block
+        members, private_strips, shared_strips, words, inner = block
         labels, counts, sizes, totals = progress[:4]
         present = members != NOTHING
         old, degrees = _take(labels, members), _take(arcs.degrees, members)
         own = (slots == old[:, None]) & present[:, None]
 
-        def evidence_of(unfolded: _Unfolded, strips: Strips, corrections: Sequence[Array | int]) -> Array:
+        def evidence_of(unfolded: _Unfolded, strips: Strips, corrections: Sequence[Array | int], tails: Any) -> Array:
             own_slot = slots == read(old, strips.position)[:, None]
             weights = [weight[:, None] for weight in unfolded.weights]
-            seen = [
-                read(counts, column) - jnp.where(own_slot, weight, 0) + correction
+            bases = [
+                (read(counts, column) - jnp.where(own_slot, weight, 0) + correction).astype(beta.dtype)
                 for column, weight, correction in zip(unfolded.columns, weights, corrections, strict=True)
             ]
-            return _sum_strips(log_evidence(seen, weights, beta, repeats=arcs.weight_bits > 1), strips)
+            betas = [beta] * len(bases) if tails is None else affinity.betas(tails, slots, hyperparameters)
+            bases = [base + beta for base, beta in zip(bases, betas, strict=True)]
+            return _sum_strips(log_evidence(bases, weights, repeats=arcs.weight_bits > 1), strips)
+
+        def tails_of(unfolded: _Unfolded, strips: Strips) -> Array | None:
+            return arcs.tails and affinity.tail_slots(arcs.tails, labels, unfolded.columns, members[strips.position])
 
         def noise_of(tags: Array) -> Array:
-            return temperature * noise.gumbel(read(seeds, members), tags, beta.dtype)
+            """It is added to the evidence, which is raised to the power w."""
+            scale = temperature / arcs.all_columns.power.astype(beta.dtype)
+            return scale * noise.gumbel(read(seeds, members), tags, beta.dtype)
 
         # What no pass changes is computed once. Barriers keep XLA from fusing a table into each of its readers.
         private_arcs = _unfold(schedule.private_arcs, private_strips)
-        settled = evidence_of(private_arcs, private_strips, [0] * private_strips.width) + noise_of(slots)
+        private_tails = tails_of(private_arcs, private_strips)
+        settled = evidence_of(private_arcs, private_strips, [0] * private_strips.width, private_tails) + noise_of(slots)
+        own_counts = arcs.tails and affinity.own_counts(arcs.tails, counts, members, own)
         if shared is not None:
             shared_arcs = _unfold(shared.arcs, shared_strips)
             places = read(shared.word, shared_arcs.indices), read(shared.earlier, shared_arcs.indices)
@@ -96,9 +106,14 @@ def chromatic_sweep(
             if shared is not None:
                 arrived, arrived_arcs = earlier_moves(old, guess.labels, degrees, slots)
                 seen_sizes, seen_totals = seen_sizes + arrived, seen_totals + arrived_arcs
-                evidence += evidence_of(
-                    shared_arcs, shared_strips, count_corrections(words, *places, old, guess.labels, slots)
-                )
+                tails = tails_of(shared_arcs, shared_strips)
+                if tails is not None:
+                    tail_positions = read(shared.tail_positions, shared_arcs.indices)
+                    tails = jnp.where(tail_positions >= 0, read(guess.labels, tail_positions), tails)
+                corrections = count_corrections(words, *places, old, guess.labels, slots)
+                evidence += evidence_of(shared_arcs, shared_strips, corrections, tails)
+            if own_counts is not None:
+                evidence += affinity.welcome(own_counts, inner, old, guess.labels, hyperparameters)
             alone = present & (jnp.take_along_axis(seen_sizes, old[:, None], axis=1)[:, 0] == 0)
             opening = jnp.where(alone, old, birth_slots(guess.change > 0))
             others = jnp.maximum(progress.communities + before(guess.change) - alone, 0)
@@ -113,10 +128,17 @@ def chromatic_sweep(
                 opening=is_opening,
                 communities=others[:, None],
                 degree=degrees[:, None],
-                column_count=arcs.column_count,
+                columns=arcs.all_columns,
                 hyperparameters=hyperparameters,
             )
-            choices = jnp.where(present, lax.argmax(scores, 1, jnp.int32), old)
+            free = present
+            if arcs.known is not None:
+                groups, sides = (read(values, members) for values in arcs.known)
+                free &= groups < 0
+                slot_sides = progress.sides.at[jnp.where(guess.change > 0, guess.labels, capacity)]
+                other_side = slot_sides.set(sides, mode="drop") != sides[:, None]
+                scores = jnp.where(other_side & ~is_opening, -jnp.inf, scores)
+            choices = jnp.where(free, lax.argmax(scores, 1, jnp.int32), old)
             born = (choices == opening) & ~alone & present
             new = jnp.where(born, birth_slots(born), choices)
             change = (born & (new < capacity)).astype(jnp.int32) - (alone & (choices != old))
@@ -143,6 +165,7 @@ def chromatic_sweep(
             counts=counts,
             sizes=sizes.at[ends].add(signs, mode="drop"),
             totals=totals.at[ends].add(signs * degrees, mode="drop"),
+            sides=arcs.known and progress.sides.at[ends[1]].set(read(arcs.known.sides, members), mode="drop"),
             communities=progress.communities + guess.change.sum(dtype=jnp.int32),
             next_slot=progress.next_slot + (guess.change > 0).sum(dtype=jnp.int32),
             overflow=progress.overflow | guess.overflow,
@@ -150,8 +173,10 @@ def chromatic_sweep(
         ), None
 
     counts, (sizes, totals) = count_table(arcs, labels, capacity), sizes_and_totals(arcs, labels, capacity)
-    start = _Progress(labels, counts, sizes, totals, labels.max() + 1, labels.max() + 1, jnp.bool_(False), jnp.int32(0))
-    by_block = schedule.members, schedule.private_strips, shared and shared.strips, shared and shared.words
+    sides, first_vacant = arcs.known and jnp.zeros_like(slots).at[labels].max(arcs.known.sides), labels.max() + 1
+    start = _Progress(labels, counts, sizes, totals, sides, first_vacant, first_vacant, jnp.bool_(False), jnp.int32(0))
+    for_corrections = (None, None, None) if shared is None else (shared.strips, shared.words, shared.inner)
+    by_block = schedule.members, schedule.private_strips, *for_corrections
     end, _ = lax.scan(sweep_block, start, by_block)
     return end.labels, end.overflow, end.passes
 

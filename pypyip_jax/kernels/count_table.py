@@ -7,7 +7,7 @@ from jax import lax
 from jaxtyping import Array, Int
 
 from pypyip_jax.kernels.visit import Visit
-from pypyip_jax.model.conditional import FACTORS_PER_LOG, log_evidence
+from pypyip_jax.model.conditional import FACTORS_PER_LOG, log_evidence, log_welcome
 from pypyip_jax.model.loops import get
 
 
@@ -18,20 +18,28 @@ class CountTable(NamedTuple):
 
     def draw(self, visit: Visit) -> tuple["CountTable", Int[Array, ""]]:
         """Score every slot, and return the winner."""
-        by_head, beta = visit.arcs.by_head, visit.hyperparameters.beta
+        by_head, hyperparameters, dtype = visit.arcs.by_head, visit.hyperparameters, visit.temperature.dtype
         slots = jnp.arange(self.counts.shape[1], dtype=jnp.int32)
+
+        def seen(column: Array, own_weight: Array) -> Array:
+            return (get(self.counts, column) - (slots == visit.old) * own_weight).astype(dtype)
 
         def add_evidence(group: Array, evidence: Array) -> Array:
             indices = [visit.first_arc + group * FACTORS_PER_LOG + offset for offset in range(FACTORS_PER_LOG)]
             weights = [jnp.where(arc < visit.end_arc, get(by_head.weights, arc), 0) for arc in indices]
-            seen = [
-                get(self.counts, get(by_head.columns, arc)) - (slots == visit.old) * weight
-                for arc, weight in zip(indices, weights, strict=True)
-            ]
-            return evidence + log_evidence(seen, weights, beta, repeats=visit.arcs.weight_bits > 1)
+            bases = []
+            for arc, weight in zip(indices, weights, strict=True):
+                column = get(by_head.columns, arc)
+                tail_slot, is_loop = visit.tail_of(column)
+                bases.append(seen(column, weight) + hyperparameters.beta_where((slots == tail_slot) | is_loop))
+            return evidence + log_evidence(bases, weights, repeats=visit.arcs.weight_bits > 1)
+
+        def add_welcome(column: Array, loop: Array, evidence: Array) -> Array:
+            return evidence + jnp.where(column >= 0, log_welcome(seen(column, loop), hyperparameters), 0)
 
         groups = lax.div(visit.end_arc - visit.first_arc + FACTORS_PER_LOG - 1, jnp.int32(FACTORS_PER_LOG))
-        evidence = lax.fori_loop(jnp.int32(0), groups, add_evidence, jnp.zeros(len(slots), beta.dtype))
+        evidence = lax.fori_loop(jnp.int32(0), groups, add_evidence, jnp.zeros(len(slots), dtype))
+        evidence = visit.over_own_columns(add_welcome, evidence)
         return self, visit.race(slots, visit.ledger, evidence, visit.in_use, visit.no_choice()).slot
 
     def shift(self, column: Array, slot: Array, amount: Array) -> "CountTable":

@@ -12,7 +12,7 @@ from pypyip_jax.kernels.noise import vertex_seeds
 from pypyip_jax.kernels.sequential import Sequential, sequential_sweep
 from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.counts import compact
-from pypyip_jax.model.density import Hyperparameters
+from pypyip_jax.model.hyperparameters import Hyperparameters
 
 Schedule = Sequential | Blocks
 

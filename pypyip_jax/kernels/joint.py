@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jax import lax
 from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from numpyro.infer.mcmc import MCMCKernel
@@ -12,9 +13,11 @@ from numpyro.util import is_prng_key
 
 from pypyip_jax.kernels.gibbs import gibbs_sweep
 from pypyip_jax.kernels.slice import Slice
-from pypyip_jax.model.arcs import Arcs
+from pypyip_jax.kernels.split_merge import split_merge
+from pypyip_jax.kernels.start import conform, random_start
 from pypyip_jax.model.counts import Tally, compact, tally
-from pypyip_jax.model.density import Hyperparameters, log_likelihood, log_posterior
+from pypyip_jax.model.density import log_likelihood, log_posterior
+from pypyip_jax.model.hyperparameters import PAPER_PRIORS, Hyperparameters, Priors
 
 
 class Statistics(NamedTuple):
@@ -29,7 +32,7 @@ class Statistics(NamedTuple):
 class PartitionGibbsState(NamedTuple):
     """`overflow` is sticky: no draw counts from the first sweep that set it."""
 
-    z: dict[str, Array]  # labels, alpha, theta and beta
+    z: dict[str, Array]  # labels, and the hyperparameters by name
     statistics: Statistics
     overflow: Bool[Array, ""]
     inner_state: Any
@@ -37,10 +40,15 @@ class PartitionGibbsState(NamedTuple):
 
 
 class PartitionGibbs(MCMCKernel):
-    """A Gibbs sweep over the labels, then one step of `inner` on α, θ and β. Run it with `(arcs, schedule)`.
+    """A Gibbs sweep, split-merge, and one step of `inner` on the hyperparameters. Run it with `(arcs, schedule)`.
 
-    `inner` makes a NumPyro kernel from a `potential_fn`: `Slice`, `NUTS`, `HMC`, or a `functools.partial` of one.
-    `sweep_dtype` is the precision of the sweep; the hyperparameters take the widest that JAX allows.
+    Args:
+        inner: Makes a NumPyro kernel from a `potential_fn`: `Slice`, `NUTS`, `HMC`, or a `functools.partial` of one.
+        priors: Those of the affinity model hold `beta_in`.
+        split_merges: The moves after each sweep.
+        capacity: As for `gibbs_sweep`.
+        sweep_dtype: The precision of the moves on labels; the hyperparameters take the widest that JAX allows.
+        num_warmup: The steps during which `inner` adapts. `init` sets it.
     """
 
     sample_field = "z"
@@ -50,74 +58,77 @@ class PartitionGibbs(MCMCKernel):
         self,
         inner: Callable[..., MCMCKernel] = Slice,
         *,
+        priors: Priors = PAPER_PRIORS,
+        split_merges: int | Int[Array, ""] = 1,
         capacity: int | None = None,
         sweep_dtype: DTypeLike = float,
         num_warmup: int = 0,
     ) -> None:
-        self.inner, self.capacity, self.sweep_dtype, self.num_warmup = inner, capacity, sweep_dtype, num_warmup
+        self.inner, self.priors, self.split_merges = inner if priors.free else Slice, priors, split_merges
+        self.capacity, self.sweep_dtype, self.num_warmup = capacity, sweep_dtype, num_warmup
 
     def init(
         self, rng_key: PRNGKeyArray, num_warmup: int, init_params: Any, model_args: tuple, model_kwargs: Any = None
     ) -> PartitionGibbsState:
-        """Start from whichever of labels, alpha, theta and beta `init_params` holds; by default as in the paper."""
+        """Start from the labels and hyperparameters that `init_params` holds; by default as in the paper."""
         if not is_prng_key(rng_key):
             return jax.vmap(lambda key, given: self.init(key, num_warmup, given, model_args))(rng_key, init_params)
         self.num_warmup, arcs = num_warmup, model_args[0]
         rng_key, label_key, inner_key = jax.random.split(rng_key, 3)
-        start = {"alpha": 1.0, "theta": 0.1, "beta": 1.0, **(init_params or {})}
-        labels = jnp.asarray(start.pop("labels")) if "labels" in start else random_start(label_key, arcs)
+        start = {"alpha": 1.0, "theta": 0.1, "beta": 1.0, "beta_in": 1.0, **(init_params or {})}
+        labels = conform(arcs, jnp.asarray(start.pop("labels")) if "labels" in start else random_start(label_key, arcs))
         overflow = labels.max() >= (self.capacity or len(labels))
-        position = Hyperparameters(**start).astype(float).unconstrained()
+        position = self.priors.unconstrain(Hyperparameters(**start).astype(float))
         labels = compact(arcs, labels, self.capacity)
         summary = tally(arcs, labels, self.capacity)
         inner_state = self._inner_for(summary).init(inner_key, num_warmup, position, (), {})
-        return _state(labels, summary, overflow, inner_state, rng_key)
+        return self._state(labels, summary, overflow, inner_state, rng_key)
 
     def sample(self, state: PartitionGibbsState, model_args: tuple, model_kwargs: Any = None) -> PartitionGibbsState:
         """One draw."""
         if not is_prng_key(state.rng_key):
             return jax.vmap(lambda state: self.sample(state, model_args))(state)
-        arcs, schedule = model_args
-        rng_key, sweep_key = jax.random.split(state.rng_key)
-        hyperparameters = Hyperparameters.constrained(state.inner_state.z).astype(self.sweep_dtype)
-        labels, info = gibbs_sweep(
-            sweep_key, state.z["labels"], arcs, schedule, hyperparameters, capacity=self.capacity
-        )
-        summary = tally(arcs, labels, self.capacity)
+        (arcs, schedule), capacity, inner_state = model_args, self.capacity, state.inner_state
+        rng_key, sweep_key, split_key = jax.random.split(state.rng_key, 3)
+        hyperparameters = self.priors.constrain(inner_state.z).astype(self.sweep_dtype)
+        labels, info = gibbs_sweep(sweep_key, state.z["labels"], arcs, schedule, hyperparameters, capacity=capacity)
+        overflow = state.overflow | info.overflow
 
-        # HMC caches the potential and its gradient, which the new labels have made stale.
-        inner = self._inner_for(summary)
-        fresh = inner.init(state.inner_state.rng_key, self.num_warmup, state.inner_state.z, (), {})
-        cached = {name: getattr(fresh, name) for name in ("potential_energy", "z_grad") if name in fresh._fields}
-        inner_state = inner.sample(state.inner_state._replace(**cached), (), {})
-        return _state(labels, summary, state.overflow | info.overflow, inner_state, rng_key)
+        def regroup(move: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+            key = jax.random.fold_in(split_key, move)
+            labels, info = split_merge(key, carry[0], arcs, hyperparameters, capacity=capacity)
+            return labels, carry[1] | info.overflow
+
+        if not isinstance(self.split_merges, int) or self.split_merges:
+            labels, overflow = lax.fori_loop(0, self.split_merges, regroup, (labels, overflow))
+        summary = tally(arcs, labels, capacity)
+        if self.priors.free:
+            # HMC caches the potential and its gradient, which the new labels have made stale.
+            inner = self._inner_for(summary)
+            fresh = inner.init(inner_state.rng_key, self.num_warmup, inner_state.z, (), {})
+            cached = {name: getattr(fresh, name) for name in ("potential_energy", "z_grad") if name in fresh._fields}
+            inner_state = inner.sample(inner_state._replace(**cached), (), {})
+        return self._state(labels, summary, overflow, inner_state, rng_key)
 
     def _inner_for(self, summary: Tally) -> MCMCKernel:
-        def potential(position: Float[Array, "3"]) -> Float[Array, ""]:
-            log_jacobian = position.sum() - 2 * jax.nn.softplus(position[1])
-            return -log_posterior(summary, Hyperparameters.constrained(position)) - log_jacobian
+        def potential(position: Float[Array, "free"]) -> Float[Array, ""]:
+            log_density = log_posterior(summary, self.priors.constrain(position), self.priors)
+            return -log_density - self.priors.log_jacobian(position)
 
         return self.inner(potential_fn=potential)
 
-
-def random_start(key: PRNGKeyArray, arcs: Arcs) -> Int[Array, "vertices"]:
-    """The paper's start: uniform labels among K communities, with K uniform between 1 and log L."""
-    count_key, label_key = jax.random.split(key)
-    most = jnp.maximum(jnp.log(arcs.vertex_count).astype(jnp.int32), 1)
-    communities = jax.random.randint(count_key, (), 1, most + 1, jnp.int32)
-    return jax.random.randint(label_key, arcs.degrees.shape, 0, communities, jnp.int32)
-
-
-def _state(labels: Array, summary: Tally, overflow: Array, inner_state: Any, rng_key: Array) -> PartitionGibbsState:
-    hyperparameters = Hyperparameters.constrained(inner_state.z)
-    sizes, frequencies = summary.sizes
-    shares = sizes.astype(float) / (sizes * frequencies).sum()
-    statistics = Statistics(
-        lp=log_posterior(summary, hyperparameters),
-        total_log_likelihood=log_likelihood(summary, hyperparameters.beta),
-        communities=frequencies.sum(dtype=jnp.int32),
-        effective_communities=jnp.exp((frequencies * jax.scipy.special.entr(shares)).sum()),
-    )
-    return PartitionGibbsState(
-        {"labels": labels, **hyperparameters._asdict()}, statistics, overflow, inner_state, rng_key
-    )
+    def _state(
+        self, labels: Array, summary: Tally, overflow: Array, inner_state: Any, rng_key: Array
+    ) -> PartitionGibbsState:
+        hyperparameters = self.priors.constrain(inner_state.z)
+        sizes, frequencies = summary.sizes
+        shares = sizes.astype(float) / (sizes * frequencies).sum()
+        effective = jnp.exp((frequencies * jax.scipy.special.entr(shares)).sum())
+        statistics = Statistics(
+            lp=log_posterior(summary, hyperparameters, self.priors),
+            total_log_likelihood=log_likelihood(summary, hyperparameters),
+            communities=frequencies.sum(dtype=jnp.int32),
+            effective_communities=effective.astype(jnp.float32),  # drops rounding that depends on the numbering
+        )
+        z = {"labels": labels, **hyperparameters.by_name()}
+        return PartitionGibbsState(z, statistics, overflow, inner_state, rng_key)

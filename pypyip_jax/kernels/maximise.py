@@ -1,4 +1,4 @@
-"""Fit α, θ and β to a partition with optax."""
+"""Fit the hyperparameters to a partition with optax."""
 
 import jax
 import jax.numpy as jnp
@@ -7,22 +7,25 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Float
 
 from pypyip_jax.model.counts import Tally
-from pypyip_jax.model.density import Hyperparameters, log_posterior
+from pypyip_jax.model.density import log_posterior
+from pypyip_jax.model.hyperparameters import Hyperparameters, Priors
 
-# On log α, logit θ and log β. The maximum often lies at α = 0 or θ = 0; these come within 1e-6 nats of it.
-LOWER = (-20.0, -25.0, -14.0)
-UPPER = (7.0, 25.0, 7.0)
+# On log α, logit θ and log β: the lowest value, the lowest start and the highest value. The maximum often lies at
+# α = 0 or θ = 0, and these come within 1e-6 nats of it. A start that deep would take many steps to leave.
+LIMITS = {"alpha": (-20, -4, 7), "theta": (-25, -4, 25), "beta": (-14, -14, 7), "beta_in": (-20, -9, 7)}
+HIGHEST_START = 7
 
 
-def maximise(tally: Tally, start: Hyperparameters, steps: ArrayLike) -> tuple[Hyperparameters, Float[Array, ""]]:
+def maximise(
+    tally: Tally, priors: Priors, start: Hyperparameters, steps: ArrayLike
+) -> tuple[Hyperparameters, Float[Array, ""]]:
     """The hyperparameters with the highest log posterior, with no Jacobian, and that log posterior.
 
     Rprop follows only the signs of the gradient, so it needs no scale, and speeds up on its way to a boundary.
     """
     optimiser = optax.rprop(learning_rate=0.1, eta_plus=1.3, min_step_size=1e-9, max_step_size=2.0)
-    objective = jax.value_and_grad(lambda position: -log_posterior(tally, Hyperparameters.constrained(position)))
-    position = start.unconstrained()
-    lower, upper = jnp.array(LOWER, position.dtype), jnp.array(UPPER, position.dtype)
+    objective = jax.value_and_grad(lambda position: -log_posterior(tally, priors.constrain(position), priors))
+    lower, lowest_start, upper = jnp.array([LIMITS[name] for name in priors.free], float).reshape(-1, 3).T
 
     def step(_: Array, carry: tuple) -> tuple:
         position, state, best_position, best_loss = carry
@@ -31,8 +34,7 @@ def maximise(tally: Tally, start: Hyperparameters, steps: ArrayLike) -> tuple[Hy
         best_position = jnp.where(loss < best_loss, position, best_position)
         return jnp.clip(position + updates, lower, upper), state, best_position, jnp.fmin(loss, best_loss)
 
-    # A start deep in a boundary would take many steps to leave it.
-    position = jnp.clip(position, lower.at[:2].set(-4), 7)
+    position = jnp.clip(priors.unconstrain(start), lowest_start, HIGHEST_START)
     carry = position, optimiser.init(position), position, jnp.array(jnp.inf, position.dtype)
     _, _, position, loss = jax.lax.fori_loop(0, steps, step, carry)
-    return Hyperparameters.constrained(position), -loss
+    return priors.constrain(position), -loss

@@ -10,7 +10,7 @@ from pypyip_jax.kernels import noise
 from pypyip_jax.kernels.halves import Wholes
 from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.counts import compact, sizes_and_totals
-from pypyip_jax.model.density import Hyperparameters
+from pypyip_jax.model.hyperparameters import Hyperparameters
 
 MATCHING_ROUNDS = 4
 VOTES_PER_SLOT = 128
@@ -30,8 +30,9 @@ def merge(
     capacity = capacity or len(labels)
     seeds = jax.random.bits(key, (3, 2), jnp.uint32)
     target = _pair_up(seeds[:2], labels, arcs, capacity)[labels]
-    gain_apart = Wholes.of(arcs, target, capacity).gain(arcs, target != labels, hyperparameters)
-    merging = (gain_apart < 0) | noise.coin(seeds[2], jnp.arange(capacity), forced)
+    wholes = Wholes.of(arcs, target, capacity)
+    gain_apart = wholes.greedy_gain(arcs, target != labels, hyperparameters)
+    merging = ((gain_apart < 0) | noise.coin(seeds[2], jnp.arange(capacity), forced)) & wholes.allowed(arcs)
     return compact(arcs, jnp.where(merging[target], target, labels), capacity)
 
 
@@ -62,6 +63,5 @@ def _pair_up(seeds: Array, labels: Array, arcs: Arcs, capacity: int) -> Int[Arra
         taken = jnp.where((best_offer[pairs] == offer).all(axis=0), pairs, capacity).astype(jnp.int32)
         return target.at[taken[1]].set(taken[0], mode="drop"), free.at[taken].set(False, mode="drop")
 
-    return lax.fori_loop(0, MATCHING_ROUNDS, match, (jnp.arange(capacity, dtype=jnp.int32), jnp.ones(capacity, bool)))[
-        0
-    ]
+    unpaired = jnp.arange(capacity, dtype=jnp.int32), jnp.ones(capacity, bool)
+    return lax.fori_loop(0, MATCHING_ROUNDS, match, unpaired)[0]

@@ -35,6 +35,11 @@ def coin(seed: UInt32[Array, "2"], tags: Int[Array, "tags"], chance: ArrayLike) 
     return (random_bits(seed, tags) >> 8).astype(jnp.float32) * 2.0**-24 < chance
 
 
+def as_coin_sees(chance: Float[Array, "..."]) -> Float[Array, "..."]:
+    """The nearest chance that `coin` gives exactly."""
+    return jnp.round(chance * 2.0**24) * 2.0**-24
+
+
 def random_bits(seeds: UInt32[Array, "... 2"], tags: Int[Array, "... slots"]) -> UInt32[Array, "... slots"]:
     """32 bits for each tag."""
     return _mix(_mix(tags.astype(jnp.uint32) + seeds[..., :1]) ^ seeds[..., 1:])

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, UInt32
@@ -11,7 +12,7 @@ from pypyip_jax.kernels.count_table import CountTable
 from pypyip_jax.kernels.visit import Visit
 from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.counts import count_table, sizes_and_totals
-from pypyip_jax.model.density import Hyperparameters
+from pypyip_jax.model.hyperparameters import Hyperparameters
 from pypyip_jax.model.loops import add, get, native_loop, put, snapshot
 
 
@@ -28,7 +29,7 @@ class Sequential(NamedTuple):
 
 class _Progress(NamedTuple):
     labels: Int[Array, "vertices"]
-    ledger: Int[Array, "2 slots"]
+    ledger: Int[Array, "rows slots"]
     store: CountTable | CellLists
     communities: Int[Array, ""]
     next_slot: Int[Array, ""]  # for the next birth
@@ -48,10 +49,12 @@ def sequential_sweep(
     slots = capacity or 2 * len(labels) + 1
     store: CountTable | CellLists
     if capacity is None:
-        store = CellLists.build(arcs, labels, slots, hyperparameters.beta, schedule.slots_per_tick)
+        store = CellLists.build(arcs, labels, slots, hyperparameters, schedule.slots_per_tick)
     else:
         store = CountTable(count_table(arcs, labels, capacity))
     ledger = jnp.stack(sizes_and_totals(arcs, labels, slots))
+    if arcs.known is not None:
+        ledger = jnp.vstack([ledger, jax.ops.segment_sum(arcs.known.sides, labels, slots)])
     starts = arcs.by_head.starts
     facts = jnp.arange(len(labels), dtype=jnp.int32), labels, arcs.degrees, starts[:-1], starts[1:]
     turns = jnp.column_stack([*facts, seeds.view(jnp.int32)])
@@ -94,7 +97,11 @@ def _take_turn(
             temperature,
         )
     )
-    leave_and_join = jnp.array([[old, -1, -degree], [new, 1, degree]], jnp.int32)
+    entries = [1, degree]
+    if arcs.known is not None:
+        new = jnp.where(get(arcs.known.groups, vertex) < 0, new, old)
+        entries.append(get(arcs.known.sides, vertex))
+    leave_and_join = jnp.array([[old, *(-entry for entry in entries)], [new, *entries]], jnp.int32)
 
     def move(step: Array, carry: tuple) -> tuple:
         labels, ledger, store = carry

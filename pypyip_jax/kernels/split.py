@@ -7,10 +7,9 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
 from pypyip_jax.kernels import noise
-from pypyip_jax.kernels.halves import Wholes, repeatable_sum
+from pypyip_jax.kernels.halves import Wholes
 from pypyip_jax.model.arcs import Arcs
-from pypyip_jax.model.conditional import log_conditional, log_evidence
-from pypyip_jax.model.density import Hyperparameters
+from pypyip_jax.model.hyperparameters import Hyperparameters
 
 PASSES = 6
 ACTIVE_SHARE = 0.85  # some sit each pass out, or two vertices that follow each other would swap for ever
@@ -26,30 +25,17 @@ def split(
     capacity: int | None,
 ) -> Int[Array, "vertices"]:
     """Split the communities that gain, and a share `forced` of the others, while slots last. Labels are compact."""
-    capacity, beta = capacity or len(labels), hyperparameters.beta
+    capacity, free = capacity or len(labels), True if arcs.known is None else arcs.known.groups < 0
     wholes = Wholes.of(arcs, labels, capacity)
     seeds = jax.random.bits(key, (PASSES + 2, 2), jnp.uint32)
 
     def reassign(second: Array, seed: Array) -> tuple[Array, None]:
-        counts, sizes, totals = wholes.cut(arcs, second)
-        own = jnp.stack([~second, second])
-        seen = counts - own[:, arcs.heads] * arcs.weights
-        by_arc = log_evidence([seen], [arcs.weights], beta, repeats=arcs.weight_bits > 1)
-        preference = repeatable_sum(by_arc[1] - by_arc[0], arcs.heads, len(labels)).astype(beta.dtype)
-        scores = log_conditional(
-            jnp.stack([jnp.zeros_like(preference), preference]),
-            totals=totals[:, labels] - own * arcs.degrees,
-            sizes=jnp.maximum(sizes[:, labels] - own, 1),
-            opening=jnp.bool_(False),
-            communities=jnp.int32(0),
-            degree=arcs.degrees,
-            column_count=arcs.column_count,
-            hyperparameters=hyperparameters,
-        )
-        return jnp.where(noise.coin(seed, jnp.arange(len(labels)), ACTIVE_SHARE), scores[1] > scores[0], second), None
+        preferred = wholes.log_odds(arcs, second, hyperparameters) > 0
+        active = noise.coin(seed, jnp.arange(len(labels)), ACTIVE_SHARE)
+        return jnp.where(active, preferred, second) & free, None
 
     second, _ = lax.scan(reassign, _first_cut(seeds[0], wholes, arcs), seeds[2:])
-    gain = wholes.gain(arcs, second, hyperparameters)
+    gain = wholes.greedy_gain(arcs, second, hyperparameters)
     splitting = (gain > 0) | (jnp.isfinite(gain) & noise.coin(seeds[1], jnp.arange(capacity), forced))
     new_slot = labels.max() + jnp.cumsum(splitting, dtype=jnp.int32)
     return jnp.where(second & arcs.present & (splitting & (new_slot < capacity))[labels], new_slot[labels], labels)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Int
+from jaxtyping import Array, Bool, Float, Int
 from scipy import sparse
 
 MAX_TOTAL_WEIGHT = 2**31 - 1
@@ -23,6 +23,29 @@ class ByHead(NamedTuple):
     weights: Int[Array, "arcs"]
 
 
+class Columns(NamedTuple):
+    """What the likelihood needs to know of the columns as a whole."""
+
+    total: Int[Array, ""]  # L, empty columns included
+    layers: Int[Array, ""]  # m: the columns of each tail
+    power: Float[Array, ""]  # w, to which the likelihood is raised
+
+
+class Tails(NamedTuple):
+    """Whose each column is, which only the affinity model asks."""
+
+    vertices: Int[Array, "columns"]  # −1 for a tail that is no head, and so in no community
+    own_columns: Int[Array, "vertices layers"]  # −1 for an empty one
+    own_loops: Int[Array, "vertices layers"]  # the weight of the vertex's own arc there
+
+
+class Known(NamedTuple):
+    """What every partition must respect."""
+
+    groups: Int[Array, "vertices"]  # each group is held in a community of its own; −1 is free
+    sides: Int[Array, "vertices"]  # 0 or 1; no community mixes them
+
+
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Arcs:
@@ -35,7 +58,9 @@ class Arcs:
     by_head: ByHead
     degrees: Int[Array, "vertices"]
     vertex_count: Int[Array, ""]  # without padding
-    column_count: Int[Array, ""]  # L in the likelihood, empty columns included
+    all_columns: Columns
+    tails: Tails | None
+    known: Known | None
     weight_bits: int = field(metadata={"static": True})  # 1 when no arc is repeated
     total_bound: int = field(metadata={"static": True})  # the weights sum to no more
 
@@ -45,10 +70,25 @@ class Arcs:
         return jnp.arange(len(self.degrees)) < self.vertex_count
 
     @classmethod
-    def from_matrix(cls, matrix: Any, *, pad: bool = False) -> "Arcs":
+    def from_matrix(
+        cls,
+        matrix: Any,
+        *,
+        pad: bool = False,
+        own_columns: Any = None,
+        power: float = 1.0,
+        held: Any = None,
+        sides: Any = None,
+    ) -> "Arcs":
         """Take a dense or sparse matrix of whole numbers, vertices × columns.
 
-        `pad` rounds the shapes up, so that networks of similar size share compiled code.
+        Args:
+            matrix: x_rs.
+            pad: Round the shapes up, so that networks of similar size share compiled code.
+            own_columns: For the affinity model: the columns whose tail each vertex is, vertices × layers.
+            power: For the affinity model: w.
+            held: For each vertex the number of its held group, or −1.
+            sides: For each vertex 0 or 1; no community mixes them.
 
         >>> Arcs.from_matrix([[0, 2], [1, 0]]).degrees.tolist()
         [2, 1]
@@ -68,16 +108,34 @@ class Arcs:
         used = np.diff(by_column.indptr) > 0
         column_starts = by_column.indptr[np.append(used, True)]
         vertices, columns, arcs = matrix.shape[0], len(column_starts) - 1, matrix.nnz
-        numbers = matrix.indices if used.all() else (np.cumsum(used, dtype=np.int32) - 1)[matrix.indices]
+        renumbered = np.where(used, np.cumsum(used, dtype=np.int32) - 1, -1)
+        numbers = matrix.indices if used.all() else renumbered[matrix.indices]
         vertex_axis = round_up(vertices, SMALLEST_VERTEX_AXIS) if pad else vertices
         column_axis = round_up(columns, SMALLEST_VERTEX_AXIS) if pad else max(columns, 1)
         arc_axis = round_up(arcs, SMALLEST_ARC_AXIS) if pad else max(arcs, 1)
 
         def padded(values: np.ndarray, length: int, fill: int = 0) -> Array:
-            out = np.empty(length, np.int32)
+            out = np.empty((length, *values.shape[1:]), np.int32)
             out[: len(values)], out[len(values) :] = values, fill
             return jax.device_put(out)
 
+        tails = known = None
+        if own_columns is not None:
+            own_columns = np.reshape(own_columns, (vertices, -1))
+            owners, rows = np.full(matrix.shape[1], -1), np.indices(own_columns.shape)[0]
+            owners[own_columns] = rows
+            loops = matrix[rows.ravel(), own_columns.ravel()].reshape(rows.shape)
+            tails = Tails(
+                padded(owners[used], column_axis, -1),
+                padded(renumbered[own_columns], vertex_axis, -1),
+                padded(loops, vertex_axis),
+            )
+        if held is not None or sides is not None:
+            known = Known(
+                padded(np.broadcast_to(-1 if held is None else held, vertices), vertex_axis, -1),
+                padded(np.broadcast_to(0 if sides is None else sides, vertices), vertex_axis),
+            )
+        layers = 0 if own_columns is None else own_columns.shape[1]
         return cls(
             heads=padded(by_column.indices, arc_axis),
             columns=padded(np.repeat(np.arange(columns, dtype=np.int32), np.diff(column_starts)), arc_axis),
@@ -88,7 +146,9 @@ class Arcs:
             ),
             degrees=padded(matrix.sum(axis=1), vertex_axis),
             vertex_count=jax.device_put(np.int32(vertices)),
-            column_count=jax.device_put(np.int32(matrix.shape[1])),
+            all_columns=Columns(*jax.device_put((np.int32(matrix.shape[1]), np.int32(layers), np.float32(power)))),
+            tails=tails,
+            known=known,
             weight_bits=int(matrix.data.max(initial=1)).bit_length(),
             total_bound=round_up(int(total), arc_axis),
         )

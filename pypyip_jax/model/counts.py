@@ -5,14 +5,14 @@ A capacity of None stands for the number of vertices.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Int
+from jaxtyping import Array, Bool, Int
 
-from pypyip_jax.model.arcs import Arcs
+from pypyip_jax.model.arcs import Arcs, Columns
 from pypyip_jax.model.loops import get, native_loop, put, snapshot
 
 # A GPU adds to one address at a time, so a long histogram is spread over copies.
@@ -27,12 +27,14 @@ class Histogram(NamedTuple):
 
 
 class Tally(NamedTuple):
-    """All that the density of α, θ and β needs: about √arcs numbers."""
+    """All that the density of the hyperparameters needs: about √arcs numbers, or arcs^⅔ for the affinity model."""
 
     counts: Histogram
     totals: Histogram
     sizes: Histogram
-    column_count: Int[Array, ""]
+    columns: Columns
+    inside_counts: Histogram | None = None  # affinity: the cells whose tail is a member, which `counts` leaves out
+    sizes_by_total: Any = 0  # affinity: the size of the communities in each bin of `totals`
 
 
 def sizes_and_totals(
@@ -47,6 +49,13 @@ def count_table(arcs: Arcs, labels: Int[Array, "vertices"], capacity: int) -> In
     """N_js, with the zeros."""
     table = jnp.zeros((len(arcs.column_starts) - 1, capacity), jnp.int32)
     return table.at[arcs.columns, labels[arcs.heads]].add(arcs.weights)
+
+
+def ends_inside(arcs: Arcs, labels: Int[Array, "vertices"]) -> Bool[Array, "arcs"]:
+    """Whether each arc's tail is in its head's community."""
+    assert arcs.tails is not None
+    tails = arcs.tails.vertices
+    return jnp.where(tails >= 0, labels[tails], -1)[arcs.columns] == labels[arcs.heads]
 
 
 def compact(arcs: Arcs, labels: Int[Array, "vertices"], capacity: int | None) -> Int[Array, "vertices"]:
@@ -65,13 +74,28 @@ def tally(arcs: Arcs, labels: Int[Array, "vertices"], capacity: int | None = Non
     """
     capacity = capacity or len(labels)
     sizes, totals = sizes_and_totals(arcs, labels, capacity)
-    counts = jax.ops.segment_sum(arcs.weights, cells(arcs, labels, capacity), len(arcs.weights))
-    return Tally(
-        histogram(counts, arcs.total_bound),
-        histogram(totals, arcs.total_bound),
-        histogram(sizes, len(labels)),
-        arcs.column_count,
-    )
+    numbers = cells(arcs, labels, capacity)
+
+    def counted(weights: Array) -> Histogram:
+        return histogram(jax.ops.segment_sum(weights, numbers, len(weights)), arcs.total_bound)
+
+    by_size = histogram(sizes, len(labels))
+    if arcs.tails is None:
+        return Tally(counted(arcs.weights), histogram(totals, arcs.total_bound), by_size, arcs.all_columns)
+    inside = arcs.weights * ends_inside(arcs, labels)
+    by_total, their_sizes = _joint_histogram(totals, sizes, arcs.total_bound + len(labels))
+    return Tally(counted(arcs.weights - inside), by_total, by_size, arcs.all_columns, counted(inside), their_sizes)
+
+
+def _joint_histogram(totals: Array, sizes: Array, sum_bound: int) -> tuple[Histogram, Int[Array, "bins"]]:
+    """Distinct pairs: those that sum to s at most number s²/2, and their sums add up to s³/3."""
+    bins = math.ceil((3 * sum_bound) ** (2 / 3) / 2) + 1
+    if len(totals) <= bins:
+        return Histogram(totals, jnp.minimum(totals, 1)), sizes
+    pairs = jnp.stack(lax.sort((totals, sizes), num_keys=2))
+    place = jnp.cumsum((pairs != jnp.roll(pairs, 1, axis=1)).any(axis=0).at[0].set(False), dtype=jnp.int32)
+    totals, sizes = jnp.zeros((2, bins), jnp.int32).at[:, place].max(pairs)
+    return Histogram(totals, jax.ops.segment_sum(jnp.minimum(pairs[0], 1), place, bins)), sizes
 
 
 def histogram(values: Int[Array, "values"], total_bound: int) -> Histogram:

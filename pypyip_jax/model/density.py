@@ -1,46 +1,25 @@
 """The Pitman–Yor prior, the collapsed likelihood and the posterior that they make."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
-from jax.typing import DTypeLike
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Float, Int, Real
 
+from pypyip_jax.model.arcs import Columns
 from pypyip_jax.model.counts import Histogram, Tally
+from pypyip_jax.model.hyperparameters import PAPER_PRIORS, Hyperparameters, Priors
 from pypyip_jax.model.special import log_rising
 
 # Stands in for θ = 0, where the closed form of the prior divides by θ.
 SMALLEST_THETA = 1e-15
 
 
-class Hyperparameters(NamedTuple):
-    """Their dtype sets the precision of whatever is computed from them."""
-
-    alpha: Float[Array, ""]  # concentration of the partition
-    theta: Float[Array, ""]  # discount of the partition
-    beta: Float[Array, ""]  # concentration of each pattern, per column
-
-    def astype(self, dtype: DTypeLike) -> "Hyperparameters":
-        """The same values in another precision."""
-        return Hyperparameters(*(jnp.asarray(value, dtype) for value in self))
-
-    def unconstrained(self) -> Float[Array, "3"]:
-        """log α, logit θ and log β."""
-        return jnp.stack([jnp.log(self.alpha), jax.scipy.special.logit(self.theta), jnp.log(self.beta)])
-
-    @classmethod
-    def constrained(cls, position: Float[Array, "... 3"]) -> "Hyperparameters":
-        """The inverse of `unconstrained`."""
-        return cls(jnp.exp(position[..., 0]), jax.nn.sigmoid(position[..., 1]), jnp.exp(position[..., 2]))
-
-
 class _Term(NamedTuple):
     """Σ powers · log[Γ(base + factors) / Γ(base)]."""
 
-    base: Float[Array, ""]
+    base: Float[Array, "..."]
     factors: Int[Array, "bins"]
-    powers: Int[Array, "bins"]
+    powers: Real[Array, "bins"]
 
 
 def log_prior(sizes: Histogram, alpha: Float[Array, ""], theta: Float[Array, ""]) -> Float[Array, ""]:
@@ -48,21 +27,28 @@ def log_prior(sizes: Histogram, alpha: Float[Array, ""], theta: Float[Array, ""]
     return _evaluate(*_prior_terms(sizes, alpha, theta))
 
 
-def log_likelihood(tally: Tally, beta: Float[Array, ""]) -> Float[Array, ""]:
-    """log p(X | z, β) = Σ_js log[Γ(N_js + β) / Γ(β)] − Σ_j log[Γ(Lβ + T_j) / Γ(Lβ)]."""
-    return _evaluate(0.0, _likelihood_terms(tally, beta))
+def log_likelihood(tally: Tally, hyperparameters: Hyperparameters) -> Float[Array, ""]:
+    """log p(X | z, β) = Σ_js log[Γ(N_js + b_js) / Γ(b_js)] − Σ_j log[Γ(B_j + T_j) / Γ(B_j)], times the power w."""
+    return _evaluate(0.0, _likelihood_terms(tally, hyperparameters))
 
 
 def log_joint(tally: Tally, hyperparameters: Hyperparameters) -> Float[Array, ""]:
     """log p(X, z | α, θ, β)."""
-    alpha, theta, beta = hyperparameters
-    offset, terms = _prior_terms(tally.sizes, alpha, theta)
-    return _evaluate(offset, terms + _likelihood_terms(tally, beta))
+    offset, terms = _prior_terms(tally.sizes, hyperparameters.alpha, hyperparameters.theta)
+    return _evaluate(offset, terms + _likelihood_terms(tally, hyperparameters))
 
 
-def log_posterior(tally: Tally, hyperparameters: Hyperparameters) -> Float[Array, ""]:
-    """log p(X, z, α, θ, β), with α and β from Gamma(1, 1) and θ from Beta(1, 1)."""
-    return log_joint(tally, hyperparameters) - hyperparameters.alpha - hyperparameters.beta
+def log_posterior(tally: Tally, hyperparameters: Hyperparameters, priors: Priors = PAPER_PRIORS) -> Float[Array, ""]:
+    """log p(X, z, α, θ, β)."""
+    return log_joint(tally, hyperparameters) + priors.log_density(hyperparameters)
+
+
+def pattern_mass(sizes: Any, columns: Columns, hyperparameters: Hyperparameters) -> Any:
+    """B_j = Σ_s b_js for communities of these sizes; Lβ in the paper's model. It takes NumPy arrays too."""
+    if hyperparameters.beta_in is None:
+        return columns.total * hyperparameters.beta
+    inside = columns.layers * sizes
+    return inside * hyperparameters.beta_in + (columns.total - inside) * hyperparameters.beta
 
 
 def _prior_terms(sizes: Histogram, alpha: Array, theta: Array) -> tuple[Array, list[_Term]]:
@@ -76,11 +62,15 @@ def _prior_terms(sizes: Histogram, alpha: Array, theta: Array) -> tuple[Array, l
     ]
 
 
-def _likelihood_terms(tally: Tally, beta: Array) -> list[_Term]:
-    return [
-        _Term(beta, *tally.counts),
-        _Term(tally.column_count * beta, tally.totals.values, -tally.totals.frequencies),
-    ]
+def _likelihood_terms(tally: Tally, hyperparameters: Hyperparameters) -> list[_Term]:
+    if (tally.inside_counts is None) != (hyperparameters.beta_in is None):
+        raise ValueError("The affinity model needs both `own_columns` in its arcs and `beta_in`; the paper's, neither.")
+    mass = pattern_mass(tally.sizes_by_total, tally.columns, hyperparameters)
+    terms = [_Term(hyperparameters.beta, *tally.counts), _Term(mass, tally.totals.values, -tally.totals.frequencies)]
+    if tally.inside_counts is None:
+        return terms
+    terms.append(_Term(hyperparameters.beta_in, *tally.inside_counts))
+    return [term._replace(powers=term.powers * tally.columns.power.astype(mass.dtype)) for term in terms]
 
 
 def _evaluate(offset: Array | float, terms: list[_Term]) -> Float[Array, ""]:

@@ -1,18 +1,11 @@
-"""Draws from the model, from the hyperparameters down to the arcs."""
+"""Draws from the model, given its hyperparameters."""
 
 import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from pypyip_jax.model.density import Hyperparameters
-
-
-def simulate_hyperparameters(key: PRNGKeyArray) -> Hyperparameters:
-    """α and β from Gamma(1, 1), and θ from Beta(1, 1)."""
-    gamma_key, beta_key = jax.random.split(key)
-    alpha, beta = jax.random.exponential(gamma_key, (2,))
-    return Hyperparameters(alpha, jax.random.uniform(beta_key), beta)
+from pypyip_jax.model.hyperparameters import Hyperparameters
 
 
 def simulate_labels(
@@ -38,19 +31,54 @@ def simulate_labels(
 
 
 def simulate_tails(
-    key: PRNGKeyArray, labels: Int[Array, "vertices"], heads: Int[Array, "arcs"], columns: int, beta: Float[Array, ""]
+    key: PRNGKeyArray,
+    labels: Int[Array, "vertices"],
+    heads: Int[Array, "arcs"],
+    columns: int,
+    hyperparameters: Hyperparameters,
+    *,
+    seen: Int[Array, "arcs"] | None = None,
+    column_labels: Int[Array, "columns"] | None = None,
 ) -> Int[Array, "arcs"]:
     """The column of each arc, given its head.
 
-    With the pattern integrated out, a community's arcs follow a Pólya urn: each picks a uniform column with
-    weight Lβ, or repeats one of the community's earlier arcs. No pattern is ever built.
+    With the pattern integrated out, a community's arcs follow a Pólya urn: each picks a column by b_js with
+    weight B_j, or repeats one of the community's earlier arcs. No pattern is ever built.
+
+    Args:
+        key: The source of randomness.
+        labels: The partition.
+        heads: The head of each arc.
+        columns: L.
+        hyperparameters: Only β matters, and β_in in the affinity model.
+        seen: The columns that these arcs have in the data. They go in the urns first, for the posterior predictive.
+        column_labels: For the affinity model: the community of each column's tail, or −1.
     """
     urn_key, copy_key, column_key = jax.random.split(key, 3)
-    order = jnp.argsort(labels[heads])
-    community, place = labels[heads][order], jnp.arange(len(heads))
-    first = jnp.searchsorted(community, community)
-    repeats = jax.random.uniform(urn_key, place.shape) * (columns * beta + place - first) < place - first
+    community = labels[heads if seen is None else jnp.tile(heads, 2)]
+    mass, picked = _fresh_columns(column_key, community, columns, hyperparameters, column_labels)
+    order, place = jnp.argsort(community), jnp.arange(len(community))
+    first = jnp.searchsorted(community[order], community[order])
+    repeats = jax.random.uniform(urn_key, place.shape) * (mass[order] + place - first) < place - first
+    if seen is not None:
+        picked, repeats = picked.at[: len(seen)].set(seen), repeats & (order >= len(seen))
     source = jnp.where(repeats, jax.random.randint(copy_key, place.shape, first, place), place)
     source = lax.while_loop(lambda source: jnp.any(source != source[source]), lambda source: source[source], source)
-    picked = jax.random.randint(column_key, place.shape, 0, columns, jnp.int32)
-    return jnp.zeros_like(picked).at[order].set(picked[source])
+    return jnp.zeros_like(picked).at[order].set(picked[order[source]])[-len(heads) :]
+
+
+def _fresh_columns(
+    key: PRNGKeyArray, community: Array, columns: int, hyperparameters: Hyperparameters, column_labels: Array | None
+) -> tuple[Float[Array, "arcs"], Int[Array, "arcs"]]:
+    """B_j, and a column drawn by b_js, for the community of each arc."""
+    if column_labels is None:
+        mass = jnp.full(community.shape, columns * hyperparameters.beta)
+        return mass, jax.random.randint(key, community.shape, 0, columns, jnp.int32)
+    side_key, column_key = jax.random.split(key)
+    order = jnp.argsort(column_labels).astype(jnp.int32)
+    first, end = (jnp.searchsorted(column_labels[order], community, side) for side in ("left", "right"))
+    mass_inside = (end - first) * hyperparameters.beta_in
+    mass = mass_inside + (columns - end + first) * hyperparameters.beta
+    inside = jax.random.uniform(side_key, community.shape) * mass < mass_inside
+    low, high = jnp.where(inside, first, end), jnp.where(inside, end, first + columns)
+    return mass, order[jax.random.randint(column_key, community.shape, low, high) % columns]

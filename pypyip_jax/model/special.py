@@ -50,6 +50,11 @@ def _log_rising_jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
     return value, jnp.where(jnp.asarray(factors) > 0, slope, 0) * tangents[0]
 
 
+def log_gamma_ratio(start: Float[Array, "..."], end: Float[Array, "..."], step: ArrayLike) -> Float[Array, "..."]:
+    """log Γ(end) − log Γ(start). `step` is end − start, of either sign, computed without that subtraction."""
+    return jnp.sign(step) * log_rising(jnp.minimum(start, end), jnp.abs(step))
+
+
 def log1p(x: Float[Array, "..."]) -> Float[Array, "..."]:
     """log(1 + x). In float32 this form is vectorised on a CPU, where `jnp.log1p` is not before jax 0.12."""
     if x.dtype == jnp.float64:

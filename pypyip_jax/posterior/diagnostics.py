@@ -1,17 +1,46 @@
-"""ArviZ's view of the chains. The differences between its generations stay in this file."""
+"""Whether the chains agree, in their traces and in their partitions. ArviZ's two generations differ only here."""
 
 import warnings
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-SAMPLE_STATS = "lp", "total_log_likelihood"
-DIAGNOSED = "total_log_likelihood", "alpha", "theta", "beta"
+from pypyip_jax.inference.storage import arviz_groups
+
 MOST_R_HAT = 1.05
 LEAST_ESS = 100
 FEWEST_DRAWS = 4  # ArviZ's own limit
+ROUNDING = 1e-11  # relative; the order of a sum depends on how communities are numbered
+DISPUTED_GAP = 0.5
+FALSE_ALARM = 1e-3
+LABELS_AT_ONCE = 4_000_000
+
+
+class Convergence(NamedTuple):
+    """The evidence for a verdict."""
+
+    table: pd.DataFrame  # R-hat and ESS by quantity; the last row is the partition's
+    disputed: np.ndarray  # the heads whose confidence in one chain is `DISPUTED_GAP` from that in the others
+    beyond_chance: bool  # whether any such gap is too wide for the number of draws
+
+    @property
+    def judged(self) -> bool:
+        """Whether there are enough chains and draws."""
+        return bool(self.table["r_hat"].notna().all())
+
+    @property
+    def partitions_agree(self) -> bool:
+        """Whether the chains are in the same mode, or cross between the same modes."""
+        return bool(self.table.at["partition", "r_hat"] <= MOST_R_HAT) and not self.beyond_chance
+
+    @property
+    def converged(self) -> bool:
+        """A figure that cannot be computed does not pass."""
+        traces = self.table.drop("partition")
+        passed = (traces["r_hat"] <= MOST_R_HAT) & (traces["ess_bulk"] >= LEAST_ESS)
+        return self.partitions_agree and bool(passed.all())
 
 
 def import_arviz() -> ModuleType:
@@ -27,31 +56,68 @@ def to_arviz(traces: dict[str, np.ndarray]) -> Any:
     """An `InferenceData` under ArviZ 0.x, and a `DataTree` from 1.0 on."""
     import xarray
 
-    arviz = import_arviz()
-    chains, draws = traces["lp"].shape
-    coordinates = {"chain": np.arange(chains), "draw": np.arange(draws)}
-    everything = xarray.Dataset(
-        {name: (("chain", "draw"), values.copy()) for name, values in traces.items()}, coordinates
-    )
-    groups = {"posterior": everything.drop_vars(SAMPLE_STATS), "sample_stats": everything[list(SAMPLE_STATS)]}
+    arviz, groups = import_arviz(), arviz_groups(traces)
     return arviz.InferenceData(**groups) if arviz.__version__.startswith("0.") else xarray.DataTree.from_dict(groups)
 
 
+def judge(traces: dict[str, np.ndarray], matched: np.ndarray, best: np.ndarray) -> Convergence:
+    """`matched` is chains × draws × heads, in the numbering of `best`."""
+    first = "total_log_likelihood"
+    table = diagnose({first: traces[first]} | {name: values for name, values in traces.items() if name != "lp"})
+    table.loc["partition", "r_hat"] = partition_r_hat(matched)
+    chains, draws, heads = matched.shape
+    if chains < 2:
+        return Convergence(table, np.zeros(heads, bool), False)
+    shares = np.stack([(chain == best).mean(axis=0) for chain in matched])
+    gaps = np.abs(shares - shares.mean(axis=0)).max(axis=0) * chains / (chains - 1)
+    by_chance = np.sqrt(np.log(2 * chains * heads / FALSE_ALARM) / (2 * draws) * chains / (chains - 1))  # Hoeffding
+    return Convergence(table, gaps > DISPUTED_GAP, bool(gaps.max() > max(DISPUTED_GAP, by_chance)))
+
+
 def diagnose(traces: dict[str, np.ndarray]) -> pd.DataFrame:
-    """Rank-normalised R-hat and bulk and tail ESS. R-hat needs two chains, and all need four draws."""
+    """Rank-normalised R-hat and bulk and tail ESS. A quantity that never changes has nothing to converge."""
     import xarray
 
     arviz = import_arviz()
-    chains, draws = traces["lp"].shape
-    table = pd.DataFrame(np.nan, list(DIAGNOSED), ["r_hat", "ess_bulk", "ess_tail"])
-    if draws >= FEWEST_DRAWS:
-        values = xarray.Dataset({name: (("chain", "draw"), traces[name]) for name in DIAGNOSED})
-        results = {f"ess_{method}": arviz.ess(values, method=method) for method in ("bulk", "tail")}
-        for column, result in (results | ({"r_hat": arviz.rhat(values)} if chains > 1 else {})).items():
-            table[column] = [float(result[name]) for name in DIAGNOSED]
-    return table
+    chains, draws = next(iter(traces.values())).shape
+    table = pd.DataFrame(np.nan, list(traces), ["r_hat", "ess_bulk", "ess_tail"])
+    for name, values in traces.items() if draws >= FEWEST_DRAWS else ():
+        values = values.astype(float)
+        steps = np.round((values - values[0, 0]) / (ROUNDING * np.abs(values).max() or 1))
+        figures = [1.0, steps.size, steps.size]
+        if steps.any():
+            data = xarray.Dataset({name: (("chain", "draw"), steps)})
+            with np.errstate(all="ignore"), warnings.catch_warnings():
+                warnings.simplefilter("ignore", RuntimeWarning)  # a chain that never moves has no variance
+                # The folded part is 0 / 0 for a quantity that takes two values equally often.
+                parts = [float(arviz.rhat(data, method=part)[name]) for part in ("z_scale", "rank") if chains > 1]
+                sizes = [float(arviz.ess(data, method=method)[name]) for method in ("bulk", "tail")]
+            figures = [np.fmax.reduce(parts, initial=np.nan), *sizes]
+        table.loc[name] = figures
+    return table if chains > 1 else table.assign(r_hat=np.nan)
 
 
-def converged(diagnostics: pd.DataFrame) -> bool:
-    """Whether every R-hat and bulk ESS passes. One that cannot be computed does not."""
-    return bool((diagnostics["r_hat"] <= MOST_R_HAT).all() and (diagnostics["ess_bulk"] >= LEAST_ESS).all())
+def partition_r_hat(matched: np.ndarray) -> float:
+    """√((B + 1) / (W + 1)), where two draws differ in B vertices between halves of chains, and in W within one."""
+    chains, draws, heads = matched.shape
+    if chains < 2 or draws < FEWEST_DRAWS:
+        return np.nan
+    groups, length = 2 * chains, draws // 2
+    within = everywhere = 0
+    step = max(LABELS_AT_ONCE // (chains * draws), 1)
+    for first in range(0, heads, step):
+        by_head = np.moveaxis(matched[:, -2 * length :, first : first + step], 2, 0).copy()
+        within += _equal_pairs(by_head.reshape(-1, length))
+        everywhere += _equal_pairs(by_head.reshape(len(by_head), -1))
+    differ_within = heads - within / (groups * length * (length - 1))
+    differ_between = heads - (everywhere - within) / (groups * (groups - 1) * length**2)
+    return float(np.sqrt((differ_between + 1) / (differ_within + 1)))
+
+
+def _equal_pairs(rows: np.ndarray) -> int:
+    """The ordered pairs of equal entries within rows."""
+    rows = np.sort(rows, axis=1)
+    starts = np.ones(rows.shape, bool)
+    starts[:, 1:] = rows[:, 1:] != rows[:, :-1]
+    runs = np.diff(np.flatnonzero(starts), append=rows.size)
+    return int(runs @ (runs - 1))

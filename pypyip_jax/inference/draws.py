@@ -1,0 +1,65 @@
+"""What is kept of the draws: every trace, and the labels of evenly spaced draws."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pypyip_jax.inference.backend import join, rows
+
+KEPT_LABELS, MOST_KEPT_DRAWS = 12_000_000, 4_000  # over all chains
+LEAST_ROOM = 16  # draws of each chain
+
+
+class Draws(NamedTuple):
+    """Every array has a first axis of chains."""
+
+    traces: dict[str, np.ndarray]  # by draw
+    labels: np.ndarray  # by kept draw and vertex
+    best_labels: np.ndarray  # of the draw with the highest lp
+    room: int  # for the labels of each chain, in draws
+
+    @classmethod
+    def none(cls, chains: int, vertices: int) -> "Draws":
+        """Before the first draw."""
+        room = max(min(KEPT_LABELS // vertices, MOST_KEPT_DRAWS) // chains, LEAST_ROOM)
+        return cls({}, np.zeros((chains, 0, vertices), np.int32), np.zeros((chains, vertices), np.int32), room)
+
+    @classmethod
+    def join(cls, batches: Sequence["Draws"]) -> "Draws":
+        """The chains of these batches together."""
+        return batches[0]._make([*join([batch[:-1] for batch in batches]), batches[0].room])
+
+    @property
+    def count(self) -> int:
+        """The draws of each chain."""
+        return self.traces["lp"].shape[1] if self.traces else 0
+
+    @property
+    def kept(self) -> np.ndarray:
+        """The draws whose labels are kept. Their spacing doubles whenever they outgrow the room."""
+        return np.arange(0, self.count, self._spacing(self.count))
+
+    def of(self, chains: range) -> "Draws":
+        """Only these chains."""
+        return self._make([*rows(self[:-1], chains), self.room])
+
+    def extended(self, record: dict[str, np.ndarray]) -> "Draws":
+        """With the next draws, given their traces and `labels`."""
+        labels = record["labels"][..., : self.labels.shape[-1]]
+        if not labels.shape[1]:
+            return self
+        traces = {
+            name: np.hstack([self.traces.get(name, values[:, :0]), values])
+            for name, values in record.items()
+            if name != "labels"
+        }
+        spacing = self._spacing(traces["lp"].shape[1])
+        earlier = self.labels[:, :: spacing // self._spacing(self.count)]
+        later = labels[:, -self.count % spacing :: spacing]
+        best = traces["lp"].argmax(axis=1) - self.count
+        best_labels = np.where(best[:, None] < 0, self.best_labels, labels[np.arange(len(best)), np.maximum(best, 0)])
+        return Draws(traces, np.hstack([earlier, later]) if later.size else earlier, best_labels, self.room)
+
+    def _spacing(self, count: int) -> int:
+        return 1 << (max(count - 1, 0) // self.room).bit_length()

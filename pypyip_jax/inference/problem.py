@@ -1,0 +1,197 @@
+"""What is fitted: a network, a model with its priors, and whatever is known beforehand."""
+
+import dataclasses
+import hashlib
+import numbers
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpyro.distributions import Distribution
+
+from pypyip_jax.errors import InputError
+from pypyip_jax.inference.encoding import UnsavedPrior
+from pypyip_jax.model.arcs import Arcs
+from pypyip_jax.model.hyperparameters import AFFINITY_PRIORS, PAPER_PRIORS, Priors
+from pypyip_jax.network.columns import Direction, Evidence, WeightAs, build_evidence
+from pypyip_jax.network.edge_table import find_ends
+from pypyip_jax.network.network import Network
+
+Model = Literal["paper", "affinity"]
+DEFAULT_PRIORS = {"paper": PAPER_PRIORS, "affinity": AFFINITY_PRIORS}
+MOST_COMMUNITIES_IN_CUT = 2_500
+FIXED_RANGES = {"alpha": (1e-9, 1e9), "theta": (0, 1 - 1e-6), "beta": (1e-9, 1e6), "beta_in": (1e-9, 1e6)}
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Problem:
+    """Arrays of labels have one entry for each head: each vertex with evidence."""
+
+    network: Network
+    model: Model = "paper"
+    priors: Priors = PAPER_PRIORS
+    direction: Direction = "both"
+    weight_as: WeightAs = "classes"
+    sides_apart: bool = False
+    held: np.ndarray | None = None  # places in `held_names`; −1 is free
+    held_names: tuple = ()
+    start: np.ndarray | None = None
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """The matrix that the model sees."""
+        return build_evidence(self.network, self.direction, self.weight_as)
+
+    def arcs(self) -> Arcs:
+        """The same for compiled code."""
+        evidence = self.evidence
+        affinity: Any = {"own_columns": evidence.own_columns, "power": evidence.power}
+        return Arcs.from_matrix(
+            evidence.matrix,
+            pad=True,
+            held=self.held,
+            sides=self.sides,
+            **(affinity if self.model == "affinity" else {}),
+        )
+
+    @property
+    def sides(self) -> np.ndarray | None:
+        """Each head's side, if the sides are kept apart."""
+        return np.asarray(self.network.second_side)[self.evidence.heads] if self.sides_apart else None
+
+    @cached_property
+    def network_digest(self) -> str:
+        """The same for two networks only if they have the same names and links."""
+        parts = [pd.util.hash_pandas_object(self.network.names, categorize=False).to_numpy()]
+        for links in self.network.layers.values():
+            parts += [links.indptr, links.indices, links.data]
+        return digest(self.network.directed, list(self.network.layers), self.network.second_side, *parts)
+
+    def locate(self, names: Iterable[Any], *, must_exist: bool = True) -> np.ndarray:
+        """The numbers of these vertices, or −1. Names from a file are text, so 7 also finds "7"."""
+        known = self.network.names
+        wanted = names if isinstance(names, pd.Index | pd.Series | np.ndarray) else list(names)
+        wanted = pd.Index(wanted, dtype=object if known.dtype == object else None, tupleize_cols=False).to_flat_index()
+        found = known.get_indexer(wanted)
+        if (missing := found < 0).any() and known.inferred_type == "string":
+            found[missing] = known.get_indexer(wanted[missing].map(str))
+        if must_exist and (found < 0).any():
+            raise InputError(
+                f"The network has no vertex {wanted[found < 0].tolist()[0]!r}. Its first is {known[:1].tolist()[0]!r}."
+            )
+        return found
+
+    def locate_pairs(self, pairs: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The sources and targets of a list of pairs, or of an array or DataFrame with a pair on each row."""
+        if isinstance(pairs, pd.MultiIndex):
+            pairs = pairs.to_frame()
+        if isinstance(pairs, pd.DataFrame) and pairs.shape[1] >= 2:
+            return tuple(self.locate(pairs.iloc[:, end]) for end in find_ends(pairs.columns) or (0, 1))  # type: ignore[return-value]
+        if isinstance(pairs, np.ndarray) and pairs.shape[1:] == (2,):
+            return self.locate(pairs[:, 0]), self.locate(pairs[:, 1])
+        pairs = list(pairs)
+        if not all(isinstance(pair, tuple | list | np.ndarray) and len(pair) == 2 for pair in pairs):
+            raise InputError("`pairs` is a list such as [(source, target)], or a table with a pair on each row.")
+        return self.locate([pair[0] for pair in pairs]), self.locate([pair[1] for pair in pairs])
+
+    def check_cut(self, communities: int | None) -> None:
+        """Refuse a number of communities that no partition can have."""
+        held = np.full(len(self.evidence.heads), -1) if self.held is None else self.held
+        fewest, most = len(self.held_names), len(self.held_names) + (held < 0).sum()
+        sides = np.zeros(len(held)) if self.sides is None else self.sides
+        fewest += len(np.setdiff1d(sides, sides[held >= 0]))
+        if communities is not None and not fewest <= communities <= (most := min(most, MOST_COMMUNITIES_IN_CUT)):
+            raise InputError(f"`communities` must be from {fewest:,} to {most:,} here, not {communities:,}.")
+
+    @property
+    def usable_priors(self) -> Priors:
+        """The priors, unless a saved fit could not hold them."""
+        if unsaved := [prior.name for prior in self.priors if isinstance(prior, UnsavedPrior)]:
+            raise InputError(
+                f"This needs the prior {unsaved[0]}, which a file cannot hold. "
+                "Repeat the call of `fit` that made the file, with `checkpoint` naming it."
+            )
+        return self.priors
+
+    def by_vertex(self, values: Any, missing: Any = -1) -> np.ndarray:
+        """Spread values by head over all vertices."""
+        spread = np.full(len(self.network.names), missing, np.result_type(values, missing))
+        spread[self.evidence.heads] = values
+        return spread
+
+    def numbered(self, labels: Any, option: str, *, must_exist: bool = True) -> tuple[np.ndarray, pd.Index]:
+        """Each vertex's place among the distinct labels, or −1, and those labels.
+
+        Takes a mapping or Series by vertex name, one label for each vertex in order, or a list of sets.
+        """
+        if isinstance(labels, list | tuple) and labels and isinstance(labels[0], set | frozenset):
+            labels = {name: number for number, members in enumerate(labels) for name in members}
+        if isinstance(labels, Mapping):
+            labels = pd.Series(list(labels.values()), pd.Index(list(labels), tupleize_cols=False), object)
+        elif not isinstance(labels, pd.Series):
+            if not pd.api.types.is_list_like(labels) or len(labels) != len(self.network.names):
+                raise InputError(
+                    f"`{option}` takes a dict or Series by vertex name, or one label for each of the "
+                    f"{len(self.network.names):,} vertices."
+                )
+            labels = pd.Series(list(labels), self.network.names)
+        labels = labels.dropna()
+        places = self.locate(labels.index, must_exist=must_exist)
+        places, values = places[places >= 0], labels.to_numpy(object)[places >= 0]
+        by_vertex = np.full(len(self.network.names), None, object)
+        by_vertex[places] = values
+        if (clash := by_vertex[places] != values).any():
+            raise InputError(f"`{option}` gives the vertex {self.network.names[places[clash][0]]!r} two labels.")
+        codes, distinct = pd.factorize(by_vertex)
+        return codes, pd.Index(distinct, tupleize_cols=False)
+
+    def knowing(self, known: Any, start: Any) -> "Problem":
+        """With these vertices held, and this partition to start from."""
+        if self.sides_apart and not self.network.two_mode:
+            raise InputError("`sides_apart` needs two-mode data. Read the network with `two_mode=True` (--two-mode).")
+        changes: dict[str, Any] = {}
+        if known is not None:
+            codes, names = self.numbered(known, "known")
+            codes = codes[self.evidence.heads]
+            used = np.unique(codes[codes >= 0])
+            if len(used):
+                changes = {"held": np.where(codes < 0, -1, np.searchsorted(used, codes)), "held_names": (*names[used],)}
+            if (
+                self.sides is not None
+                and (both := np.intersect1d(codes[self.sides], codes[~self.sides & (codes >= 0)])).size
+            ):
+                raise InputError(f"`known` puts both sides in {names[both[0]]!r}, but `sides_apart` forbids that.")
+        if start is not None:  # vertices that it leaves out start together
+            changes["start"] = pd.factorize(self.numbered(start, "start")[0][self.evidence.heads])[0]
+        return dataclasses.replace(self, **changes) if changes else self
+
+
+def choose_priors(model: str, given: dict[str, Any]) -> Priors:
+    """The model's priors, with those given in their place."""
+    given = {name: prior for name, prior in given.items() if prior is not None}
+    if "beta_in" in given and model == "paper":
+        raise InputError("`beta_in` belongs to the affinity model. Give `model='affinity'`, or leave it out.")
+    for name, prior in given.items():
+        low, high = FIXED_RANGES[name]
+        if isinstance(prior, Distribution):
+            lower, upper = (
+                getattr(prior.support, f"{end}_bound", np.inf * sign) for end, sign in (("lower", -1), ("upper", 1))
+            )
+            if prior.shape() or prior.support.is_discrete or lower < 0 or (name == "theta" and upper > 1):
+                where = "between 0 and 1, such as Beta" if name == "theta" else "above 0, such as Gamma"
+                raise InputError(f"The prior of `{name}` must be a continuous distribution of one number {where}.")
+        elif isinstance(prior, numbers.Real) and low <= float(prior) <= high:
+            given[name] = float(prior)
+        else:
+            raise InputError(f"`{name}` is a NumPyro distribution or a number from {low:g} to {high:g}, not {prior!r}.")
+    return DEFAULT_PRIORS[model]._replace(**given)
+
+
+def digest(*parts: Any) -> str:
+    """A short hash of arrays and plain values."""
+    total = hashlib.sha256()
+    for part in parts:
+        total.update(np.ascontiguousarray(part).data if isinstance(part, np.ndarray) else repr(part).encode())
+    return total.hexdigest()[:32]

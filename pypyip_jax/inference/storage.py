@@ -1,0 +1,217 @@
+"""A fit as one NetCDF file. docs/files.md describes the format; a change to it needs a new version and a migration."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import psutil
+from scipy import sparse
+
+from pypyip_jax.errors import InputError
+from pypyip_jax.files import replacing
+from pypyip_jax.inference.chains import Chains
+from pypyip_jax.inference.cycles import Candidates
+from pypyip_jax.inference.draws import Draws
+from pypyip_jax.inference.encoding import decode_name, decode_prior, encode_name, encode_prior
+from pypyip_jax.inference.problem import Problem
+from pypyip_jax.inference.run import Run, Searches
+from pypyip_jax.inference.scoring import Partition
+from pypyip_jax.inference.settings import Settings
+from pypyip_jax.model.hyperparameters import Hyperparameters, Priors
+from pypyip_jax.network.names import as_index
+from pypyip_jax.network.network import Network
+
+FORMAT, FORMAT_VERSION = "pypyip-jax fit", 1
+SAMPLE_STATS = "lp", "total_log_likelihood"
+HDF5_SIGNATURE = b"\x89HDF"
+PROBLEM_OPTIONS = "model", "direction", "weight_as", "sides_apart"
+RUN_FACTS = "structure", "skipped_sampling", "device", "seconds"
+
+
+class Record(NamedTuple):
+    """All there is to a fit."""
+
+    problem: Problem
+    run: Run
+    fingerprint: str  # the same for two records only if they belong to the same chains
+    versions: dict[str, str]
+    cut: Partition | None = None  # at `settings.communities`
+    choice: str | None = None  # why `model="auto"` took this model
+
+
+def arviz_groups(traces: dict[str, np.ndarray]) -> dict[str, Any]:
+    """`posterior` and `sample_stats`, as xarray datasets."""
+    import xarray
+
+    chains, draws = traces["lp"].shape
+    variables = {name: (("chain", "draw"), values.copy()) for name, values in traces.items()}
+    everything = xarray.Dataset(variables, {"chain": np.arange(chains), "draw": np.arange(draws)})
+    return {"posterior": everything.drop_vars(SAMPLE_STATS), "sample_stats": everything[list(SAMPLE_STATS)]}
+
+
+def save(record: Record, path: Path) -> None:
+    """Replace the file, whole or not at all."""
+    import xarray
+
+    facts, arrays = _flatten(record)
+    arrays["facts"] = {"json": np.frombuffer(json.dumps(facts).encode(), np.uint8)}
+    groups = arviz_groups(record.run.draws.traces) if record.run.draws else {}
+    for group, by_name in arrays.items():
+        named = {name: values for name, values in by_name.items() if values is not None}
+        groups[group] = xarray.Dataset(
+            {name: ([f"{name}_{axis}" for axis in range(values.ndim)], values) for name, values in named.items()}
+        )
+    tree = xarray.DataTree.from_dict(groups)
+    tree.attrs = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "seed": record.run.settings.seed,
+        "device": record.run.device,
+        "versions": json.dumps(record.versions),
+        "fingerprint": record.fingerprint,
+    }
+    encoding = {
+        f"/{group}": {
+            name: {"fletcher32": True} | ({"zlib": True, "complevel": 1} if group == "draws" else {})
+            for name, values in dataset.data_vars.items()
+            if values.size
+        }
+        for group, dataset in groups.items()
+    }
+    with replacing(path) as draft:
+        tree.to_netcdf(draft, engine="h5netcdf", encoding=encoding)
+
+
+def load(path: Path) -> Record:
+    """Read the whole file."""
+    with _opened(path) as file:
+        variables = {group: content.variables for group, content in file.groups.items()}
+        size = sum(
+            np.prod(values.shape, dtype=float) * values.dtype.itemsize
+            for each in variables.values()
+            for values in each.values()
+        )
+        if size > psutil.virtual_memory().total:
+            raise InputError(f"{path} holds {size / 1e9:,.0f} GB, more than this machine's memory. Open it on another.")
+        arrays = {group: {name: values[...] for name, values in each.items()} for group, each in variables.items()}
+        return _rebuild(json.loads(arrays["facts"]["json"].tobytes()), arrays, dict(file.attrs))
+
+
+def fingerprint_of(path: Path) -> str | None:
+    """None for a file that holds no fit."""
+    try:
+        with _opened(path) as file:
+            return file.attrs["fingerprint"]
+    except InputError:
+        return None
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    foreign = InputError(f"{path} is not a saved fit. Give a file that `Fit.save` or `pypyip fit --out` wrote.")
+    try:
+        with path.open("rb") as stream:
+            if stream.read(len(HDF5_SIGNATURE)) != HDF5_SIGNATURE:
+                raise foreign
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
+    import h5netcdf
+
+    try:
+        with h5netcdf.File(path, "r") as file:
+            if file.attrs.get("format") != FORMAT:
+                raise foreign
+            if (version := file.attrs["format_version"]) > FORMAT_VERSION:
+                raise InputError(
+                    f"{path} has format version {version}, and this release reads up to {FORMAT_VERSION}. "
+                    "Upgrade pypyip-jax."
+                )
+            yield file
+    except InputError:
+        raise
+    except (OSError, LookupError, ValueError, TypeError, RuntimeError) as error:
+        raise InputError(f"{path} is truncated or damaged. Copy it again, or fit afresh.") from error
+
+
+def _flatten(record: Record) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
+    problem, run, network = record.problem, record.run, record.problem.network
+    partitions = {name: found for name, found in {"best": run.best, "cut": record.cut}.items() if found}
+    facts = {
+        "names": list(map(encode_name, network.names.tolist())),
+        "layers": list(map(encode_name, network.layers)),
+        "network": {"directed": network.directed, "weighted": network.weighted, "notes": network.notes},
+        "problem": {name: getattr(problem, name) for name in PROBLEM_OPTIONS},
+        "priors": {name: encode_prior(prior) for name, prior in problem.priors._asdict().items()},
+        "held_names": encode_name(problem.held_names),
+        "settings": run.settings._asdict(),
+        "run": {name: getattr(run, name) for name in RUN_FACTS},
+        "partitions": {
+            name: [found.hyperparameters.by_name(), found.log_posterior] for name, found in partitions.items()
+        },
+        "choice": record.choice,
+    }
+    stacked = sparse.vstack(list(network.layers.values()), "csr")
+    arrays: dict[str, dict[str, Any]] = {
+        "network": {
+            "starts": stacked.indptr,
+            "targets": stacked.indices,
+            "weights": stacked.data,
+            "second_side": network.second_side,
+        },
+        "partitions": {"vertices": problem.evidence.heads, "held": problem.held, "start": problem.start}
+        | {name: found.labels for name, found in partitions.items()},
+    }
+    if run.searches:
+        found = run.searches.found._asdict()
+        arrays["searches"] = found.pop("hyperparameters").by_name() | found | {"done": run.searches.done}
+    if run.chains:
+        draws = run.chains.draws
+        facts["chains"] = {"sweeps": run.chains.sweeps, "room": draws.room}
+        arrays["chain_state"] = run.chains.state
+        arrays["draws"] = {
+            "labels": draws.labels,
+            "kept": draws.kept,
+            "best_labels": draws.best_labels,
+            "capacities": run.chains.capacities,
+        }
+    return facts, arrays
+
+
+def _rebuild(facts: dict[str, Any], arrays: dict[str, dict[str, Any]], attributes: dict[str, Any]) -> Record:
+    names, links, labels = as_index(map(decode_name, facts["names"])), arrays["network"], arrays["partitions"]
+    size, layer_names = len(names), decode_name(facts["layers"])
+    stacked = sparse.csr_array((links["weights"], links["targets"], links["starts"]), (size * len(layer_names), size))
+    stacked.check_format(full_check=True)
+    network = Network(
+        names=names,
+        layers={name: stacked[place * size : (place + 1) * size] for place, name in enumerate(layer_names)},
+        second_side=links["second_side"].astype(bool) if "second_side" in links else None,
+        **facts["network"] | {"notes": tuple(facts["network"]["notes"])},
+    )
+    priors = Priors(**{name: decode_prior(prior) for name, prior in facts["priors"].items()})
+    known = {"held": labels.get("held"), "held_names": decode_name(facts["held_names"]), "start": labels.get("start")}
+    partitions = {
+        name: Partition(labels[name], Hyperparameters(**values), log_posterior)
+        for name, (values, log_posterior) in facts["partitions"].items()
+    }
+    searches = chains = None
+    if found := arrays.get("searches"):
+        hyperparameters = Hyperparameters._make(map(found.get, Hyperparameters._fields))
+        candidates = Candidates(found["labels"], hyperparameters, found["log_posterior"], found["communities"])
+        searches = Searches(candidates, found["done"].astype(bool))
+    if kept := arrays.get("draws"):
+        traces = arrays.get("posterior", {}) | arrays.get("sample_stats", {})
+        traces = {name: traces[name] for name in sorted(traces.keys() - {"chain", "draw"})}
+        draws = Draws(traces, kept["labels"], kept["best_labels"], facts["chains"]["room"])
+        chains = Chains(facts["chains"]["sweeps"], arrays["chain_state"], kept["capacities"], draws)
+    return Record(
+        Problem(network, priors=priors, **facts["problem"], **known),
+        Run(Settings(**facts["settings"]), partitions["best"], searches=searches, chains=chains, **facts["run"]),
+        attributes["fingerprint"],
+        json.loads(attributes["versions"]),
+        partitions.get("cut"),
+        facts["choice"],
+    )

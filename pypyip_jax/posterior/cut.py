@@ -1,0 +1,44 @@
+"""A partition with a chosen number of communities."""
+
+import jax
+import numpy as np
+
+from pypyip_jax.inference.backend import Backend, first_device
+from pypyip_jax.inference.reassign import Reassigner
+from pypyip_jax.inference.scoring import Partition
+from pypyip_jax.inference.storage import Record
+from pypyip_jax.posterior.hierarchy import build_hierarchy
+from pypyip_jax.posterior.matching import by_size
+
+MOST_ROUNDS, PATIENCE, WORK_OF_ALL_ROUNDS = 30, 6, 3_000_000
+
+
+def cut(record: Record, communities: int) -> Partition:
+    """Cut the hierarchy and reassign the vertices. Greedy merges can err, so then split, merge and try again."""
+    problem, best = record.problem, record.run.best
+    problem.check_cut(communities)
+    labels = by_size(best.labels)
+    if labels.max() + 1 == communities:
+        return best
+    backend = Backend(problem.arcs(), first_device("cpu"), problem.usable_priors)
+    reassigner = Reassigner(backend, record.run.settings.seed)
+
+    def merged(labels: np.ndarray, hyperparameters: object) -> Partition:
+        while labels.max() + 1 < communities:
+            labels = reassigner.halve(labels, hyperparameters)
+        groups = build_hierarchy(problem, labels, jax.tree.map(float, hyperparameters)).groups(communities)
+        return reassigner.reassign(groups[labels])
+
+    found, fruitless = merged(labels, best.hyperparameters), 0
+    for _ in range(int(np.clip(WORK_OF_ALL_ROUNDS // backend.work, 1, MOST_ROUNDS))):
+        # The parts that the best partition makes of each community are the natural ones to regroup.
+        pieces = by_size(found.labels * (labels.max() + 1) + labels) if fruitless % 2 else found.labels
+        rival = merged(
+            reassigner.halve(found.labels, found.hyperparameters) if pieces is found.labels else pieces,
+            found.hyperparameters,
+        )
+        fruitless = 0 if rival.log_posterior > found.log_posterior + 1 else fruitless + 1
+        found = max(found, rival, key=lambda partition: partition.log_posterior)
+        if fruitless == PATIENCE:
+            break
+    return found

@@ -1,0 +1,87 @@
+"""The reported partition and the draws round it, which every summary starts from."""
+
+from functools import cached_property
+from typing import Any
+
+import jax
+import numpy as np
+import pandas as pd
+
+from pypyip_jax.errors import InputError
+from pypyip_jax.inference.draws import Draws
+from pypyip_jax.inference.storage import Record
+from pypyip_jax.model.hyperparameters import Hyperparameters
+from pypyip_jax.posterior.diagnostics import Convergence, judge
+from pypyip_jax.posterior.matching import by_size, match_draws, renumbered
+from pypyip_jax.posterior.patterns import Patterns, View
+
+
+class Ensemble:
+    """Labels here have one entry for each head."""
+
+    def __init__(self, record: Record) -> None:
+        self.problem, self.run, self.is_cut = record.problem, record.run, record.cut is not None
+        self.partition = record.cut or record.run.best
+        self.labels = by_size(self.partition.labels)
+        self.communities = int(self.labels.max()) + 1
+        self.is_coarser = self.labels.max() < self.run.best.labels.max()
+        self._patterns: dict[tuple, Patterns] = {}
+
+    def named(self, labels: np.ndarray, *, align: bool = False) -> pd.Series:
+        """By vertex name; if `align`, with the reported numbers where communities match."""
+        spread = self.problem.by_vertex(renumbered(labels, self.labels, self.communities) if align else labels)
+        series = pd.Series(spread, self.problem.network.names, "int64", "community")
+        return series if len(labels) == len(series) else series.astype("Int64").mask(spread < 0)
+
+    def patterns(self, layer: Any = None, direction: str | None = None) -> Patterns:
+        """Those of the reported partition."""
+        if (layer, direction) not in self._patterns:
+            view = View(self.problem, direction, layer)
+            self._patterns[layer, direction] = Patterns(view, self.labels, self.partition.hyperparameters)
+        return self._patterns[layer, direction]
+
+    @property
+    def draws(self) -> Draws:
+        """The draws, or a message that says why there are none."""
+        if self.run.draws is None:
+            raise InputError(f"This fit has no draws. {self.why_no_draws}")
+        return self.run.draws
+
+    @property
+    def why_no_draws(self) -> str:
+        """In a sentence."""
+        if self.run.skipped_sampling:
+            return "Sampling was skipped: chains would only drift towards one community for each vertex."
+        if self.run.settings.draws:
+            return "The run stopped before its first draw, so there is no measure of confidence."
+        return "Sampling was not asked for (draws=0), so there is no measure of confidence."
+
+    @cached_property
+    def matched(self) -> np.ndarray:
+        """Chains × kept draws × heads, in the numbering of `labels`; −1 in a community that matches none."""
+        labels = self.draws.labels
+        return match_draws(labels.reshape(-1, labels.shape[-1]), self.labels, coarse=self.is_coarser).reshape(
+            labels.shape
+        )
+
+    @cached_property
+    def convergence(self) -> Convergence:
+        """Whether the chains agree."""
+        return judge(self.draws.traces, self.matched, self.labels)
+
+    def spaced(self, most: int) -> tuple[np.ndarray, np.ndarray]:
+        """The chains and the places of at most this many kept draws, spread evenly over all."""
+        chains, kept = self.draws.labels.shape[:2]
+        count = min(most, chains * kept)
+        return np.divmod((2 * np.arange(count) + 1) * (chains * kept) // (2 * count), kept)
+
+    def sample(self, most: int) -> list[tuple[np.ndarray, Hyperparameters]]:
+        """The labels and hyperparameters of `spaced` draws. Without draws, those of the best partition."""
+        if self.run.draws is None:
+            return [(self.labels, self.partition.hyperparameters)]
+        traces, kept = Hyperparameters._make(map(self.draws.traces.get, Hyperparameters._fields)), self.draws.kept
+
+        def at(chain: int, place: int) -> tuple[np.ndarray, Hyperparameters]:
+            return self.draws.labels[chain, place], jax.tree.map(lambda values: values[chain, kept[place]], traces)
+
+        return list(map(at, *self.spaced(most)))

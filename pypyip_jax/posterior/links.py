@@ -1,0 +1,126 @@
+"""Link prediction: the number of arcs that the posterior expects between two vertices, given their degrees."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from pypyip_jax.posterior.ensemble import Ensemble
+from pypyip_jax.posterior.patterns import Patterns, View
+
+DEGREE_SMOOTHING = 0.5
+MOST_DRAWS, FEWEST_DRAWS, ARCS_OF_ALL_DRAWS = 200, 4, 12_000_000
+MOST_PAIRS_SCORED_WHOLE = 100_000
+NOMINATING_DRAWS, NOMINEES_PER_LINK, FEWEST_NOMINEES, MOST_TERMS = 12, 10, 2000, 1_000_000
+
+
+class LinkScorer:
+    """Vertices go by number. A link is scored from each end that has evidence about it, and the scores averaged."""
+
+    def __init__(self, ensemble: Ensemble, layer: Any = None) -> None:
+        problem = ensemble.problem
+        self.network = problem.network
+        views = [View(problem, direction, layer) for direction in problem.evidence.directions]
+        # Each end gives its view, and whether its head is the link's target.
+        self.ends = [(view, view.direction == "in") for view in views] + [(views[0], True)] * (
+            not self.network.directed
+        )
+        size = problem.evidence.matrix.nnz + len(self.network.names)
+        self.draws = ensemble.sample(int(np.clip(ARCS_OF_ALL_DRAWS // size, FEWEST_DRAWS, MOST_DRAWS)))
+
+    def chances(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """Ends × pairs: the posterior mean of p(tail given head)."""
+        total = np.zeros((len(self.ends), len(sources)))
+        if not len(sources):
+            return total
+        pairs = [(targets, sources) if reverse else (sources, targets) for _, reverse in self.ends]
+        orders = [np.argsort(tails) for _, tails in pairs]  # which keeps the look-ups in the cache
+        pairs = [
+            (heads[order], tails[order].astype(np.int32)) for (heads, tails), order in zip(pairs, orders, strict=True)
+        ]
+        for by_end in self._patterns(self.draws):
+            for row, patterns, (heads, tails) in zip(total, by_end, pairs, strict=True):
+                row += patterns.chance(patterns.labels[heads], tails)
+        for row, order in zip(total, orders, strict=True):
+            row[order] = row / len(self.draws)
+        return total
+
+    def score(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """One for each pair; 0 within a side of two-mode data."""
+        degrees = [view.degrees[targets if reverse else sources] + DEGREE_SMOOTHING for view, reverse in self.ends]
+        return (self.chances(sources, targets) * degrees).mean(axis=0) * self._cross(sources, targets)
+
+    def top(self, most: int, vertex: int | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The sources, targets and scores of the best unobserved links, overall or from one vertex."""
+        vertices = len(self.network.names)
+        if vertex is not None:
+            sources, targets = np.full(vertices, vertex), np.arange(vertices)
+        elif vertices**2 <= max(MOST_PAIRS_SCORED_WHOLE, NOMINEES_PER_LINK * most):
+            sources, targets = self._distinct(*np.divmod(np.arange(vertices**2), vertices))
+        else:
+            nominating = self.draws[:: max(len(self.draws) // NOMINATING_DRAWS, FEWEST_DRAWS)]
+            nominees = [
+                self._nominate(patterns, NOMINEES_PER_LINK * most + FEWEST_NOMINEES, reverse=reverse)
+                for by_end in self._patterns(nominating)
+                for patterns, (_, reverse) in zip(
+                    by_end if self.network.directed else by_end[:1], self.ends, strict=False
+                )
+            ]
+            sources, targets = self._distinct(*np.hstack(nominees))
+        is_open = self.is_open(sources, targets)
+        sources, targets = sources[is_open], targets[is_open]
+        scores = self.score(sources, targets)
+        best = np.argsort(-scores, kind="stable")[:most]
+        return sources[best], targets[best], scores[best]
+
+    def is_open(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """Whether each pair could be a link, and is none yet."""
+        observed = self._observed[sources, targets] if len(sources) else np.zeros(0)
+        return (observed == 0) & (sources != targets) & self._cross(sources, targets)
+
+    @cached_property
+    def _observed(self) -> sparse.csr_array:
+        view, reverse = self.ends[0]
+        return view.by_tail if reverse else view.arcs
+
+    def _cross(self, sources: np.ndarray, targets: np.ndarray) -> Any:
+        sides = self.network.second_side
+        return True if sides is None else sides[sources] != sides[targets]
+
+    def _distinct(self, sources: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if not self.network.directed:
+            sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
+        vertices = len(self.network.names)
+        return np.divmod(np.unique(sources.astype(np.int64) * vertices + targets), vertices)
+
+    def _patterns(self, draws: list) -> Iterator[list[Patterns]]:
+        for draw in draws:
+            by_view = {view: Patterns(view, *draw) for view, _ in self.ends}
+            yield [by_view[view] for view, _ in self.ends]
+
+    def _nominate(self, patterns: Patterns, most: int, *, reverse: bool) -> np.ndarray:
+        """One draw's best open pairs. A term is a degree times a cell's η, so those over a threshold can be listed."""
+        degrees, cells = patterns.view.degrees + DEGREE_SMOOTHING, patterns.counts.tocoo()
+        span = degrees.max() + 1
+        order = np.argsort(patterns.labels * span - degrees)  # by community, then by falling degree
+        keys, starts = (patterns.labels * span - degrees)[order], np.cumsum(patterns.sizes) - patterns.sizes
+        chances = patterns.chance(cells.col, cells.row, cells.data)
+        highest = chances * degrees[order[starts[cells.col]]]
+        # Observed links fill the top terms too.
+        terms = most + min(patterns.view.arcs.nnz, MOST_TERMS)
+        threshold = highest.max(initial=0)
+        while True:
+            threshold /= 1.5
+            live = np.flatnonzero(highest >= threshold)
+            communities = cells.col[live]
+            limits = communities * span - np.maximum(threshold / chances[live], DEGREE_SMOOTHING)
+            counts = np.searchsorted(keys, limits, "right") - starts[communities]
+            if counts.sum() >= terms or threshold <= DEGREE_SMOOTHING * chances.min(initial=1):
+                break
+        cell = np.repeat(live, counts)
+        heads = order[np.arange(len(cell)) + np.repeat(starts[communities] - np.cumsum(counts) + counts, counts)]
+        pairs = np.stack([heads, cells.row[cell]])[:: -1 if reverse else 1]
+        is_open = self.is_open(*pairs)
+        return pairs[:, is_open][:, np.argsort(-(degrees[heads] * chances[cell])[is_open])[:most]]

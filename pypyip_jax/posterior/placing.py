@@ -1,0 +1,92 @@
+"""Place new vertices from their links to fitted ones. The fit itself does not change."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.special import gammaln, softmax
+
+from pypyip_jax.errors import InputError
+from pypyip_jax.inference.problem import Problem
+from pypyip_jax.model.hyperparameters import Hyperparameters
+from pypyip_jax.network.columns import weight_classes
+from pypyip_jax.network.network import Network
+from pypyip_jax.network.read import read_network
+from pypyip_jax.posterior.ensemble import Ensemble
+from pypyip_jax.posterior.limits import check_table
+
+MOST_DRAWS, FEWEST_DRAWS, WORK_OF_ALL_DRAWS = 200, 4, 30_000_000
+
+
+def place(ensemble: Ensemble, links: Any, read_options: dict[str, Any]) -> pd.DataFrame:
+    """By new vertex: its likeliest community, the chance of that, and the chance of one that the fit lacks."""
+    problem, count = ensemble.problem, ensemble.communities
+    given = read_network(links, **{"directed": problem.network.directed} | read_options)
+    places = problem.locate(given.names, must_exist=False)
+    if (places >= 0).all():
+        raise InputError("Every vertex of these links is in the fit already, so there is none to place.")
+    arcs = _arcs_of_new_vertices(problem, given, places)
+    check_table(arcs.shape[0], count + 1, "Place fewer vertices at a time")
+    work = problem.evidence.matrix.nnz + arcs.shape[0] * count
+    most = int(np.clip(WORK_OF_ALL_DRAWS // work, FEWEST_DRAWS, MOST_DRAWS))
+    draws = ensemble.sample(most)
+    matched = ensemble.matched[ensemble.spaced(most)] if ensemble.run.draws else ensemble.labels[None]
+    shares = np.zeros((arcs.shape[0], count + 1))
+    for (labels, hyperparameters), numbers in zip(draws, matched, strict=True):
+        groups = np.full(labels.max() + 2, count)
+        groups[labels] = numbers % (count + 1)
+        chances = softmax(_log_conditional(problem, arcs, labels, hyperparameters), axis=1)
+        np.add.at(shares.T, groups, chances.T / len(draws))
+    table = {
+        "community": shares[:, :-1].argmax(axis=1),
+        "confidence": shares[:, :-1].max(axis=1),
+        "other": shares[:, -1],
+    }
+    placed = pd.DataFrame(table, given.names[places < 0]).astype({"community": "Int64"})
+    return placed.mask(np.broadcast_to(np.diff(arcs.indptr)[:, None] == 0, placed.shape))
+
+
+def _arcs_of_new_vertices(problem: Problem, given: Network, places: np.ndarray) -> sparse.csr_array:
+    """New vertices × the fit's columns. Links between two new vertices have no column."""
+    network, evidence = problem.network, problem.evidence
+    if given.weighted != network.weighted or not given.layers.keys() <= network.layers.keys():
+        raise InputError("The new links need `weight` and `layer` as the fit had them, and no layer that it lacks.")
+    tails = np.flatnonzero(np.isin(places, evidence.tails))
+    shape = len(places), len(evidence.tails)
+    to_tails = sparse.csr_array((np.ones(len(tails)), (tails, np.searchsorted(evidence.tails, places[tails]))), shape)
+    blocks = []
+    for direction in evidence.directions:
+        for name, kind in evidence.layers:
+            links = given.layers.get(name, sparse.csr_array((len(places),) * 2))
+            if kind is not None:
+                links = weight_classes(links, network.layers[name].data)[kind]
+            links = links.astype(float)
+            links = links.maximum(links.T) if not given.directed else links.T.tocsr() if direction == "in" else links
+            blocks.append(links[np.flatnonzero(places < 0)] @ to_tails)
+    return sparse.hstack(blocks, "csr")
+
+
+def _log_conditional(
+    problem: Problem, arcs: sparse.csr_array, labels: np.ndarray, values: Hyperparameters
+) -> np.ndarray:
+    """New vertices × communities, and last a new community. Each link counts once, from its new end."""
+    evidence, count = problem.evidence, labels.max() + 1
+    members = sparse.csr_array((np.ones(len(labels)), (np.arange(len(labels)), labels)), (len(labels), count + 1))
+    used, sizes = np.unique(arcs.indices), np.append(np.bincount(labels), 0)
+    cells = (evidence.matrix[:, used].T @ members).tocsr()
+    mass = evidence.matrix.shape[1] * values.beta + evidence.matrix.sum(axis=1) @ members
+    if values.beta_in is not None:
+        own_columns = evidence.own_columns
+        owners = sparse.csr_array(
+            (np.ones(own_columns.size), (own_columns.ravel(), np.repeat(labels, own_columns.shape[1]))),
+            (evidence.matrix.shape[1], count + 1),
+        )
+        cells = cells + (values.beta_in - values.beta) * owners[used]
+        mass = mass + (values.beta_in - values.beta) * own_columns.shape[1] * sizes
+    scores = gammaln(mass) - gammaln(mass + arcs.sum(axis=1)[:, None])
+    for weight in np.unique(arcs.data):
+        boosts, base = cells.copy(), values.beta + cells.data
+        boosts.data = gammaln(base + weight) - gammaln(base) - gammaln(values.beta + weight) + gammaln(values.beta)
+        scores += ((arcs[:, used] == weight) @ boosts).toarray()
+    return scores + np.log(np.where(sizes > 0, sizes - values.theta, values.alpha + count * values.theta))

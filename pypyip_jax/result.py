@@ -1,0 +1,421 @@
+"""`Fit`: the result, by vertex name. The work is done in `posterior` and `display`."""
+
+import functools
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from pypyip_jax.display import results, summary
+from pypyip_jax.display.progress import progress_bar
+from pypyip_jax.errors import InputError
+from pypyip_jax.inference import checkpoints, storage
+from pypyip_jax.inference.checkpoints import Course, Keeper
+from pypyip_jax.inference.problem import digest
+from pypyip_jax.inference.run import Runner, Watch
+from pypyip_jax.inference.settings import whole_number
+from pypyip_jax.inference.storage import Record
+from pypyip_jax.network.network import Network
+from pypyip_jax.posterior import checks, diagnostics, flows, membership, patterns, scores
+from pypyip_jax.posterior.cut import cut
+from pypyip_jax.posterior.ensemble import Ensemble
+from pypyip_jax.posterior.hierarchy import Hierarchy, build_hierarchy
+from pypyip_jax.posterior.links import LinkScorer
+from pypyip_jax.posterior.modes import Modes, find_modes
+from pypyip_jax.posterior.placing import place
+
+if TYPE_CHECKING:
+    from pypyip_jax.display.plots import Plots
+
+Names = Iterable[Any]
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C in a script. `fit` holds the run so far."""
+
+    def __init__(self, fit: "Fit") -> None:
+        super().__init__("the run so far is this exception's `fit`")
+        self.fit = fit
+
+
+class Fit:
+    """The best partition of a network, and the draws that say how sure it is.
+
+    Where a method takes `layer`, that is a layer's name or a class of weight; by default all are summed.
+    `direction` is "out" or "in" for a directed network; by default the first that was fitted.
+    """
+
+    def __init__(self, record: Record) -> None:
+        if (wanted := record.run.settings.communities) and record.cut is None:
+            record = record._replace(cut=cut(record, wanted))
+        self.record, self.ensemble, self._problem = record, Ensemble(record), record.problem
+
+    @property
+    def network(self) -> Network:
+        """How the input was read."""
+        return self._problem.network
+
+    @property
+    def model(self) -> str:
+        """The one that was fitted: "paper" or "affinity"."""
+        return self._problem.model
+
+    @cached_property
+    def labels(self) -> pd.Series:
+        """Each vertex's community; 0 is the largest. A vertex without evidence has none."""
+        return self.ensemble.named(self.ensemble.labels)
+
+    @cached_property
+    def confidence(self) -> pd.Series:
+        """The share of the draws that put each vertex in its community; NaN without draws."""
+        shares = membership.confidence(self.ensemble) if self.record.run.draws else np.nan
+        return pd.Series(self._problem.by_vertex(shares, np.nan), self.network.names, name="confidence")
+
+    @property
+    def log_posterior(self) -> float:
+        """log p(X, z, α, θ, β) of the best partition, at `hyperparameters`."""
+        return self.ensemble.partition.log_posterior
+
+    @property
+    def hyperparameters(self) -> dict[str, float]:
+        """The α, θ and β that suit the best partition best."""
+        return self.ensemble.partition.hyperparameters.by_name()
+
+    @property
+    def structure_found(self) -> bool:
+        """Whether the best partition beats both one community for all and one for each vertex."""
+        return self.record.run.structure
+
+    @cached_property
+    def communities(self) -> pd.DataFrame:
+        """Each community's size, mean confidence, share of links inside, and whether it links inward or outward."""
+        table = self.confidence.groupby(self.labels.to_numpy(float, na_value=np.nan)).agg(
+            size="size", confidence="mean"
+        )
+        table = pd.concat([table.reset_index(drop=True), flows.linking(self._between)], axis=1)
+        if (held := self._problem.held) is not None:
+            communities = self.ensemble.labels[held >= 0][np.unique(held[held >= 0], return_index=True)[1]]
+            table["known"] = pd.Series(self._problem.held_names, communities, object)
+        return table.rename_axis("community")
+
+    @cached_property
+    def kind(self) -> str:
+        """One of "assortative", "bipartite", "disassortative" and "mixed"; "unstructured" for one community."""
+        return flows.kind_of_structure(self._between) if self.ensemble.communities > 1 else "unstructured"
+
+    # Convergence
+
+    @property
+    def converged(self) -> bool | None:
+        """Whether the chains agree, in their traces and in their partitions; None without draws."""
+        return self.ensemble.convergence.converged if self.record.run.draws else None
+
+    @property
+    def verdict(self) -> str:
+        """The same in plain words, with what to do next."""
+        return summary.verdict(self.ensemble, self.ensemble.convergence if self.record.run.draws else None)
+
+    @property
+    def diagnostics(self) -> pd.DataFrame:
+        """ArviZ's R-hat and ESS for each trace, and an R-hat for the partition."""
+        return self.ensemble.convergence.table
+
+    @property
+    def disputed(self) -> pd.Index:
+        """The vertices whose confidence in one chain is more than 0.5 from that in the others."""
+        return self.network.names[self._problem.evidence.heads[self.ensemble.convergence.disputed]]
+
+    @property
+    def finished(self) -> bool:
+        """False after Ctrl-C or the end of a time budget."""
+        return self.record.run.finished
+
+    def to_arviz(self) -> Any:
+        """The chains, with the groups `posterior` and `sample_stats`."""
+        return diagnostics.to_arviz(self.ensemble.draws.traces)
+
+    def extend(
+        self,
+        draws: int | None = None,
+        *,
+        until_converged: bool = False,
+        time_budget: float | None = None,
+        checkpoint: str | os.PathLike | None = None,
+        progress: bool = True,
+    ) -> "Fit":
+        """A fit whose chains go on for `draws` more, exactly as if they had never stopped.
+
+        By default an unfinished run is finished, and a finished one doubled. The other arguments are those of `fit`.
+        """
+        record, run = self.record, self.record.run
+        settings, done = run.settings._replace(device=None), run.draws.count if run.draws else 0
+        if draws is not None:
+            settings = settings._replace(draws=done + whole_number("draws", draws, 1))
+        elif run.finished and not (until_converged and self.converged):
+            settings = settings._replace(draws=2 * done or None)
+        if not run.settings.draws and run.finished:
+            settings = settings._replace(warmup=None)
+        course = plan(checkpoint, checkpoints.deadline_after(time_budget), until_converged, progress)
+        keeper = Keeper(self._problem, record.fingerprint, course, record.choice, digest(record.fingerprint, settings))
+        earlier = keeper.find_earlier(overwrite=False)
+        if earlier and earlier.run.sweeps > run.sweeps:
+            run = earlier.run
+            settings = settings._replace(draws=max(settings.draws or 0, run.draws.count if run.draws else 0) or None)
+        return conclude(keeper, Runner(self._problem, settings.checked(), run))
+
+    # Uncertainty
+
+    @property
+    def number_of_communities(self) -> pd.Series:
+        """The posterior of K."""
+        counts = pd.Series(self.ensemble.draws.traces["communities"].ravel(), name="communities")
+        return counts.value_counts(normalize=True).sort_index().rename("probability")
+
+    def intervals(self, probability: float = 0.9) -> pd.DataFrame:
+        """The mean and a credible interval of each hyperparameter, of K and of the effective number of communities."""
+        traces, tail = self.ensemble.draws.traces, (1 - _probability(probability)) / 2
+        draws = pd.DataFrame({name: traces[name].ravel() for name in traces if name not in storage.SAMPLE_STATS})
+        return pd.DataFrame({"mean": draws.mean(), "lower": draws.quantile(tail), "upper": draws.quantile(1 - tail)})
+
+    def label_draws(self, *, matched: bool = False) -> pd.DataFrame:
+        """The kept draws, by chain and draw × vertex. `matched` numbers them like `labels`, with −1 for no match."""
+        draws = self.ensemble.draws
+        labels = self.ensemble.matched if matched else draws.labels
+        index = pd.MultiIndex.from_product([range(len(labels)), draws.kept], names=["chain", "draw"])
+        names = self.network.names[self._problem.evidence.heads]
+        return pd.DataFrame(labels.reshape(len(index), -1), index, names, copy=True)
+
+    def probabilities(self, vertices: Names | None = None) -> pd.DataFrame:
+        """Vertices × communities. "other" is the chance of being in a community that matches none of them."""
+        return membership.probabilities(self.ensemble, self._locate(vertices))
+
+    @cached_property
+    def consensus(self) -> pd.Series:
+        """The partition that agrees most with the draws, numbered like `labels` where they match."""
+        labels = self.ensemble.labels
+        draws = (
+            self.ensemble.matched % (self.ensemble.communities + 1)
+            if self.ensemble.is_coarser
+            else self.ensemble.draws.labels
+        )
+        return self.ensemble.named(membership.consensus(draws.reshape(-1, len(labels)), labels), align=True)
+
+    def co_membership(self, vertices: Names | None = None, *, pairs: Any = None) -> pd.DataFrame | pd.Series:
+        """The chance of sharing a community: a table for these `vertices`, or one number for each of these `pairs`."""
+        if pairs is None:
+            return membership.together_table(self.ensemble, self._locate(vertices))
+        ends = self._problem.locate_pairs(pairs)
+        return pd.Series(membership.together(self.ensemble, *ends), self._pairs(*ends), name="co_membership")
+
+    @cached_property
+    def modes(self) -> Modes:
+        """The competing partitions among the draws: a `table`, and their `labels`."""
+        return find_modes(self.ensemble)
+
+    def predictive_check(
+        self,
+        kind: Literal["posterior", "prior"] = "posterior",
+        *,
+        replicates: int = 100,
+        statistics: Mapping[str, checks.Statistic] | None = None,
+        seed: int = 0,
+    ) -> checks.Check:
+        """Compare the network with simulated ones. A statistic takes a sparse matrix of arcs, vertices × vertices."""
+        return checks.check(self.ensemble, kind, whole_number("replicates", replicates, 1), statistics, seed)
+
+    # Who links to whom
+
+    @cached_property
+    def flows(self) -> pd.DataFrame:
+        """The chance that an arc from each community (row) ends in each community (column)."""
+        return flows.flow_table(self.ensemble.patterns())
+
+    def flows_in(self, layer: Any = None, direction: str | None = None) -> pd.DataFrame:
+        """`flows` within one layer or direction."""
+        return flows.flow_table(self.ensemble.patterns(layer, direction))
+
+    def flow_intervals(
+        self, probability: float = 0.9, *, communities: int = 100, layer: Any = None, direction: str | None = None
+    ) -> pd.DataFrame:
+        """The posterior mean and a credible interval of each flow among the largest `communities`."""
+        view, largest = self.ensemble.patterns(layer, direction).view, whole_number("communities", communities, 1)
+        return flows.flow_intervals(self.ensemble, view, largest, _probability(probability))
+
+    def patterns(
+        self, communities: Iterable[int] | None = None, *, layer: Any = None, direction: str | None = None
+    ) -> pd.DataFrame:
+        """η, as communities × vertices: the chance that an arc of the community ends at the vertex."""
+        return patterns.pattern_table(self.ensemble.patterns(layer, direction), communities)
+
+    def partners(self, most: int = 5, *, layer: Any = None, direction: str | None = None) -> pd.DataFrame:
+        """Each community's main partners by name, with their links and η."""
+        return patterns.main_partners(self.ensemble.patterns(layer, direction), whole_number("most", most, 1))
+
+    @property
+    def layers(self) -> list[str]:
+        """The names that `layer` takes."""
+        return list(self._problem.evidence.layer_names)
+
+    def predict_links(self, pairs: Any, *, layer: Any = None) -> pd.Series:
+        """For each (source, target), the number of links that the posterior expects. Higher is likelier."""
+        ends = self._problem.locate_pairs(pairs)
+        return pd.Series(LinkScorer(self.ensemble, layer).score(*ends), self._pairs(*ends), name="score")
+
+    def top_links(self, most: int = 20, *, vertex: Any = None, layer: Any = None) -> pd.DataFrame:
+        """The likeliest unobserved links, overall or from one vertex."""
+        source = None if vertex is None else self._problem.locate([vertex])[0]
+        sources, targets, values = LinkScorer(self.ensemble, layer).top(whole_number("most", most, 1), source)
+        names = self.network.names
+        return pd.DataFrame({"source": names[sources], "target": names[targets], "score": values})
+
+    # Other partitions
+
+    def score(self, truth: Any) -> pd.Series:
+        """NMI, AMI, the paper's F1 and partition error rate against known labels, with the number of communities."""
+        return scores.against_truth(self.ensemble, truth)
+
+    def align(self, other: Any) -> scores.Alignment:
+        """Another fit, or other labels, in this fit's numbering, and how far the two agree."""
+        return scores.align(self.ensemble, other.labels if isinstance(other, Fit) else other)
+
+    @cached_property
+    def hierarchy(self) -> Hierarchy:
+        """The tree of merges over the communities: `merges`, `levels`, `order` and SciPy's `linkage`."""
+        return build_hierarchy(self._problem, self.ensemble.labels, self.ensemble.partition.hyperparameters)
+
+    def cut(self, communities: int) -> "Fit":
+        """The same fit with this many communities: the hierarchy is cut, and the vertices reassigned."""
+        settings = self.record.run.settings._replace(communities=communities).checked()
+        return Fit(self.record._replace(run=self.record.run._replace(settings=settings), cut=None))
+
+    def place(self, links: Any, **read_options: Any) -> pd.DataFrame:
+        """The likeliest community of new vertices, from their links to fitted ones, with no refitting."""
+        return place(self.ensemble, links, read_options)
+
+    # Output
+
+    def summary(self) -> dict[str, Any]:
+        """What `summary.json` holds."""
+        run = self.record.run
+        return {
+            **self.network.facts,
+            **run.settings._asdict(),
+            "model": self.model,
+            "communities": self.ensemble.communities,
+            "kind": self.kind,
+            "log_posterior": self.log_posterior,
+            "structure_found": self.structure_found,
+            "converged": self.converged,
+            "finished": self.finished,
+            "verdict": f"{self.finding}\n{self.verdict}",
+            "hyperparameters": self.hyperparameters,
+            "diagnostics": self.diagnostics.replace([np.nan, np.inf], None).to_dict("index") if run.draws else None,
+            "draws": run.draws.count if run.draws else 0,
+            "timings": {stage: round(seconds, 3) for stage, seconds in run.seconds.items()},
+            "device": run.device,
+            "versions": self.record.versions,
+            "fingerprint": self.record.fingerprint,
+        }
+
+    @property
+    def finding(self) -> str:
+        """What was found, in plain words."""
+        return " ".join(filter(None, [summary.finding(self.ensemble, self.kind), self.record.choice]))
+
+    def save(self, path: str | os.PathLike) -> None:
+        """Write one NetCDF file, which `load` and ArviZ open."""
+        storage.save(self.record, Path(path))
+
+    def write(self, folder: str | os.PathLike, *, overwrite: bool = False) -> None:
+        """Write the result files. Those of a different fit stay unless `overwrite`."""
+        results.write_folder(self, Path(folder), overwrite=overwrite)
+
+    @property
+    def plot(self) -> "Plots":
+        """The pictures, such as `fit.plot.matrix()`. Each takes a matplotlib `ax`."""
+        from pypyip_jax.display.plots import Plots
+
+        return Plots(self)
+
+    def report(self, path: str | os.PathLike, *, truth: Any = None) -> None:
+        """Write one HTML file that needs no network. Known labels, if given, are compared with the communities."""
+        from pypyip_jax.display.report import write_report
+
+        write_report(self, Path(path), truth)
+
+    @property
+    def methods(self) -> str:
+        """A paragraph for a paper, with the citation."""
+        from pypyip_jax.display.methods import methods_paragraph
+
+        return methods_paragraph(self)
+
+    def export(self, path: str | os.PathLike, table: str | None = None) -> None:
+        """Write tables or the graph with its communities, in the format that the suffix names."""
+        from pypyip_jax.display.export import export
+
+        export(self, Path(path), table)
+
+    @property
+    def sets(self) -> list[set]:
+        """The partition as `networkx.community` takes it. Each vertex without a community is a set of its own."""
+        labels, names = self._problem.by_vertex(self.ensemble.labels), self.network.names.tolist()
+        sets: list[set] = [set() for _ in range(self.ensemble.communities)]
+        for name, label in zip(names, labels.tolist(), strict=True):
+            sets.append({name}) if label < 0 else sets[label].add(name)
+        return sets
+
+    def __repr__(self) -> str:
+        degrees = pd.Series(self._problem.by_vertex(np.diff(self._problem.evidence.matrix.indptr)), self.network.names)
+        table = summary.community_table(self.communities, self.labels, degrees)
+        return f"{repr(self.network).splitlines()[0]}\n{self.finding}\n{self.verdict}\n\n{table}"
+
+    def _repr_html_(self) -> str:
+        from pypyip_jax.display.report import notebook_html
+
+        return notebook_html(self)
+
+    @cached_property
+    def _between(self) -> Any:
+        return flows.between(self.ensemble.patterns())
+
+    def _locate(self, vertices: Names | None) -> np.ndarray:
+        return np.arange(len(self.network.names)) if vertices is None else self._problem.locate(vertices)
+
+    def _pairs(self, sources: np.ndarray, targets: np.ndarray) -> pd.MultiIndex:
+        return pd.MultiIndex(
+            [self.network.names] * 2, [sources, targets], names=["source", "target"], verify_integrity=False
+        )
+
+
+def plan(path: str | os.PathLike | None, deadline: float, until_converged: bool, progress: bool) -> Course:
+    """From the arguments that `fit` and `extend` share."""
+    watch = Watch(functools.partial(progress_bar, show=progress), deadline=deadline)
+    converged = (lambda record: Ensemble(record).convergence.converged) if until_converged else None
+    return Course(None if path is None else Path(path), watch, converged)
+
+
+def conclude(keeper: Keeper, runner: Runner, folder: Path | None = None) -> Fit:
+    """Run, and write the results. After Ctrl-C a notebook gets the fit so far, and a script stops."""
+    record, interrupted = keeper.carry_out(runner)
+    fit = Fit(record)
+    if interrupted:
+        if "ipykernel" in sys.modules or hasattr(sys, "ps1"):
+            return fit
+        raise Interrupted(fit)
+    if folder is not None:
+        fit.write(folder, overwrite=True)
+    elif keeper.course.path is not None:
+        fit.save(keeper.course.path)
+    return fit
+
+
+def _probability(value: float) -> float:
+    if not 0 < value < 1:
+        raise InputError(f"`probability` lies between 0 and 1, not at {value!r}.")
+    return value

@@ -1,0 +1,1 @@
+"""Judge fits by links that they have not seen."""
