@@ -35,6 +35,11 @@ class Cells:
         return np.where(codes < 0, np.array(None), self.texts[codes])
 
 
+def recur(codes: np.ndarray, among: np.ndarray) -> bool:
+    """Whether any of some cells, blanks aside, is among others."""
+    return bool(np.isin(among, codes[codes >= 0]).any())
+
+
 def spread(rows: int) -> np.ndarray:
     """A sample of rows from top to bottom, since the first rows of a sorted file are not typical."""
     return np.linspace(0, rows - 1, min(rows, SAMPLE)).astype(int)

@@ -48,7 +48,7 @@ def read_edge_table(table: pd.DataFrame, options: ReadOptions, texts: np.ndarray
 
     end_titles = [table.columns[place] for place in ends]
     two_mode = bool(find_ends(end_titles, TWO_MODE_TITLES)) if options.two_mode is None else options.two_mode
-    unused = [str(title) for place, title in enumerate(titles) if place not in (*ends, weight, layer)]
+    unused = [str(title) for place, title in enumerate(titles) if title != "" and place not in (*ends, weight, layer)]
     types = [place for place, title in enumerate(titles) if str(title).lower() == "type" and place not in ends]
     note = (
         f"Links run from column {end_titles[0]!r} to column {end_titles[1]!r}. "

@@ -20,7 +20,7 @@ def is_matrix(titles: np.ndarray | None, sample: np.ndarray, first_column: pd.Se
     if options.layout:
         return options.layout == "matrix"
     rows, width = len(first_column), sample.shape[1]
-    if width <= 2 or not rows or options.columns or (titles is not None and find_ends(titles)):
+    if width <= 2 or not rows or options.columns:
         return False
     kinds = kinds_of(sample)
     numeric = (kinds == TEXT).sum(axis=0) * 2 < np.maximum((kinds != BLANK).sum(axis=0), 1)
@@ -31,6 +31,9 @@ def is_matrix(titles: np.ndarray | None, sample: np.ndarray, first_column: pd.Se
     gaps = count > 0 and np.isin(values, GAPS).mean() > 0.2
     binary = not (values == NUMBER).any()
 
+    # Below an empty corner, titles such as "from" and "to" may be vertices.
+    if titles is not None and find_ends(titles) and not (titles[0] is None and names == 1 and count > 3):
+        return False
     if count < 2 or (names > 1 and not (gaps and count > 2)):
         return False
     distinct = first_column.is_unique

@@ -34,6 +34,10 @@ def find_ends(
     texts = [str(title).lower() for title in titles]
     # A bare 1 or a is far more likely a vertex than a title, and node_3 makes a series of vertices.
     words = [_FILLER.sub("", text) if len(text) > 1 and re.search("[a-z]", text) else "" for text in texts]
+    for first, second in END_TITLES[:3]:  # from_user and to_user
+        for word in filter(str.isalpha, words):
+            if first in word and (twin := word.replace(first, second)) in words and first not in words:
+                words[words.index(word)], words[words.index(twin)] = first, second
     known = set(words) - ({"1", "a"} if {"3", "c"} & set(words) else set())
     return next(
         ((words.index(first), words.index(second)) for first, second in pairs if {first, second} <= known), None

@@ -52,6 +52,8 @@ def test_an_incidence_matrix(read, text):
         (",0,1,2\n0,0,1,0\n1,1,0,1\n2,0,1,0\n", "012"),
         ("0,1,2\n0,1,0\n1,0,1\n0,1,0\n", "012"),
         ("0,1,0\n1,0,1\n0,1,0\n", "123"),
+        (",X1,X2,X3\n1,0,1,0\n2,1,0,1\n3,0,1,0\n", "123"),
+        ("0,1,2,3,4\n1,0,1,0,0\n2,1,0,1,0\n3,0,1,0,0\n4,0,0,0,0\n", "123"),
         ("0 5 0\n5 0 2\n0 2 0\n", "123"),
         ("0.0e+00 1.0e+00 0.0e+00\n1.0e+00 0.0e+00 1.0e+00\n0.0e+00 1.0e+00 0.0e+00\n", "123"),
     ],
@@ -63,13 +65,14 @@ def test_an_adjacency_matrix(read, text, names):
 @pytest.mark.parametrize(
     ("text", "sides"),
     [
+        (",the,from,to,of\nmail,0,4,1,0\nnews,2,0,0,1\n", [2, 4]),
         ("0,1,0,1,1\n1,0,1,0,0\n", [2, 5]),
         ("site,sp1,sp2,sp3\n1,0,1,1\n2,1,0,0\n7,1,1,0\n", [3, 3]),
         ("plant,2019,2020,2021,2022\nrose,0,4,1,0\nlily,2,0,0,1\n", [2, 4]),
         ("plant,bee,fly\nrose,1,0\nlily,0,1\niris,1,1\n", [3, 2]),
     ],
 )
-def test_the_sides_of_a_matrix_with_numbers_for_names(read, text, sides):
+def test_the_sides_of_a_matrix_with_unusual_names(read, text, sides):
     second_side = read(text).second_side
     assert [(~second_side).sum(), second_side.sum()] == sides
 
