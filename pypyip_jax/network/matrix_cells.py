@@ -40,7 +40,9 @@ def read_matrix_cells(cells: Cells, options: ReadOptions) -> Rows:
     if text_columns.all():
         raise InputError("It has no column of numbers, so it is not a matrix. Give `layout='edges'` (--layout).")
     word_share, has_values = words[:, ~text_columns].mean(axis=1), numbers[:, ~text_columns].any(axis=1)
-    text_rows = ~has_values & (word_share > np.where(kinds[:, 0] == BLANK, 0, 0.5))
+    # Among numbers, a row with neither a name nor a number holds units, though they may be dashes.
+    unnamed = (kinds[:, 0] == BLANK) & ((word_share > 0) | numbers.any())
+    text_rows = ~has_values & ((word_share > 0.5) | unnamed)
     text_rows[0] = has_titles
     text_rows = np.logical_and.accumulate(text_rows)
     name_columns = np.logical_and.accumulate(text_columns) if text_columns[0] else text_columns

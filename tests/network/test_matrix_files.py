@@ -20,7 +20,7 @@ VISITS = {("rose", "bee"): 2, ("iris", "bee"): 1, ("lily", "fly"): 1, ("lily", "
         "plant,bee,fly,moth\n,visits,visits,visits\nrose,2,0,0\nlily,0,1,3\niris,1,0,0\n",
         "plant,bee,fly,moth,Total\nrose,2,0,0,2\nlily,0,1,3,4\niris,1,0,0,1\nTotal,3,1,3,7\n",
         "plant,bee,fly,moth,colour\nrose,2,0,0,red\nlily,0,1,3,white\niris,1,0,0,blue\n",
-        "plant,bee,fly,moth\n,,per hour,\nrose,2,0,0\nlily,0,1,3\niris,1,0,0\n",
+        "plant,bee,fly,moth\n,-,-,-\nrose,2,0,0\nlily,0,1,3\niris,1,0,0\n",
         workbook(
             Visits=[
                 [],
