@@ -1,1 +1,1 @@
-"""What users see: progress, summaries and result files."""
+"""What users see: progress, summaries, plots, the report and exported files."""

@@ -1,0 +1,112 @@
+"""Write tables as CSV, Parquet or Excel, and the network with its communities for Gephi."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
+
+from pypyip_jax.display import graph_files, tables
+from pypyip_jax.display.text import spreadsheet_safe
+from pypyip_jax.errors import InputError
+from pypyip_jax.files import replacing
+from pypyip_jax.inference.settings import check_choice
+
+if TYPE_CHECKING:
+    from pypyip_jax.result import Fit
+
+NAME_COLUMNS = {"vertex", "partner", "source", "target"}
+SHEET_ROWS, CELL_LETTERS, WORKBOOK_CELLS = 1_048_575, 32_767, 10_000_000
+FLOWS_IN_WORKBOOK = 200  # communities
+# A workbook writes these as _xHHHH_, and so must escape text that looks like that.
+_CODED_IN_WORKBOOKS = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+
+
+def export(fit: "Fit", path: Path, table: str | None = None) -> None:
+    """By default a CSV or Parquet file gets the labels, and a workbook all the usual tables."""
+    suffix, suffixes = path.suffix.lower(), [".csv", ".parquet", ".xlsx", *graph_files.FORMATS]
+    if suffix not in suffixes:
+        raise InputError(f"The name {path.name!r} gives no format. End it in one of: {', '.join(suffixes)}.")
+    check_choice("table", table, [None, *tables.TABLES])
+    if table and suffix in graph_files.FORMATS:
+        raise InputError(f"A {suffix} file holds the network, not a table. Leave `table` out, or write .csv.")
+    with replacing(path) as draft:
+        if suffix in graph_files.FORMATS:
+            graph_files.write_graph(fit, draft, graph_files.FORMATS[suffix])
+        elif suffix == ".xlsx":
+            _write_workbook({table: tables.TABLES[table](fit)} if table else _usual_sheets(fit), draft)
+        elif suffix == ".csv":
+            _with_text(tables.TABLES[table or "labels"](fit), spreadsheet_safe).to_csv(
+                draft, index=False, lineterminator="\n"
+            )
+        else:
+            _with_text(tables.TABLES[table or "labels"](fit), str).to_parquet(draft, index=False)
+
+
+def _with_text(table: pd.DataFrame, write: Callable[[Any], Any]) -> pd.DataFrame:
+    """With every column that is not of numbers as text."""
+    columns = {
+        title: column.map(write, na_action="ignore")
+        if not is_numeric_dtype(column.cat.categories if column.dtype == "category" else column)
+        else column
+        for title, column in table.items()
+    }
+    return table.assign(**columns)
+
+
+def _usual_sheets(fit: "Fit") -> dict[str, pd.DataFrame]:
+    _check_sheet("labels", len(fit.labels), 3)
+    sheets = {name: tables.TABLES[name](fit) for name in ("labels", "communities", "partners", "missing_links")}
+    part = f" of the {FLOWS_IN_WORKBOOK} largest" * (len(fit.communities) > FLOWS_IN_WORKBOOK)
+    sheets[f"flows{part}"] = tables.flows(fit, FLOWS_IN_WORKBOOK)
+    if fit.converged is not None:
+        sheets["diagnostics"] = tables.TABLES["diagnostics"](fit)
+    return sheets | {"about": pd.DataFrame({"about": [fit.finding, fit.verdict, *fit.methods.split("\n\n")]})}
+
+
+def _check_sheet(name: str, rows: int, columns: int) -> None:
+    if rows > SHEET_ROWS or rows * columns > WORKBOOK_CELLS:
+        raise InputError(
+            f"The table {name!r} has {rows:,} rows of {columns:,} cells, and a sheet takes {SHEET_ROWS:,} rows and "
+            f"{WORKBOOK_CELLS:,} cells. Write it as .csv or .parquet."
+        )
+
+
+def _write_workbook(sheets: dict[str, pd.DataFrame], path: Path) -> None:
+    """Cell by cell, because pandas would let a name such as =1+1 become a formula."""
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.utils import get_column_letter
+
+    def coded(name: Any) -> str:
+        text = _CODED_IN_WORKBOOKS.sub(lambda found: f"_x{ord(found[0]):04X}_", str(name))
+        if len(text) > CELL_LETTERS:
+            raise InputError(f"The name {text[:20]!r}... is too long for a cell of Excel. Write .csv or .parquet.")
+        return text
+
+    def cell(sheet: Any, value: Any) -> Any:
+        if not isinstance(value, str):
+            return None if pd.isna(value) else value
+        text = WriteOnlyCell(sheet, value)
+        text.data_type = "s"
+        return text
+
+    for name, table in sheets.items():
+        _check_sheet(name, *table.shape)
+        # Excel's numbers have 15 digits, which is too few for 64-bit ids. It has no infinity either.
+        names = dict.fromkeys(NAME_COLUMNS.intersection(table), object)
+        sheets[name] = _with_text(table.astype(names), coded)
+    workbook = Workbook(write_only=True)
+    for name, table in sheets.items():
+        sheet = workbook.create_sheet(name)
+        sheet.freeze_panes = "A2"
+        for place, title in enumerate(table, 1):
+            sheet.column_dimensions[get_column_letter(place)].width = (
+                28 if title in NAME_COLUMNS else max(len(title) + 3, 10)
+            )
+        for row in [table.columns, *table.itertuples(index=False, name=None)]:
+            sheet.append([cell(sheet, "inf" if value is not pd.NA and value == np.inf else value) for value in row])
+    workbook.save(path)

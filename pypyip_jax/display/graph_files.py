@@ -1,0 +1,113 @@
+"""GraphML and GEXF, a line at a time: networkx holds the whole XML tree, which is gigabytes for millions of links."""
+
+from collections.abc import Iterator
+from itertools import count, repeat
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+from xml.sax.saxutils import escape
+
+import numpy as np
+
+from pypyip_jax.display.colours import colours_of
+from pypyip_jax.display.text import visible
+from pypyip_jax.display.vertices import Vertices
+
+if TYPE_CHECKING:
+    from pypyip_jax.result import Fit
+
+TYPES = {"community": "long", "confidence": "double", "side": "long"}
+
+
+class Format(NamedTuple):
+    """Templates for `str.format`."""
+
+    start: str
+    attribute: str
+    vertex: str
+    value: str
+    middle: str
+    link: str  # takes its number, source and target, then the weight and the layer as written below
+    weight: str
+    layer: str
+    end: str
+
+
+GRAPHML = Format(
+    start="""<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
+<key id="label" for="node" attr.name="label" attr.type="string"/>
+<key id="r" for="node" attr.name="r" attr.type="int"/>
+<key id="g" for="node" attr.name="g" attr.type="int"/>
+<key id="b" for="node" attr.name="b" attr.type="int"/>
+<key id="weight" for="edge" attr.name="weight" attr.type="double"/>
+<key id="layer" for="edge" attr.name="layer" attr.type="string"/>
+{attributes}<graph edgedefault="{direction}">
+""",
+    attribute='<key id="{0}" for="node" attr.name="{0}" attr.type="{1}"/>\n',
+    vertex='<node id="{}"><data key="label">{}</data>{}'
+    '<data key="r">{}</data><data key="g">{}</data><data key="b">{}</data></node>\n',
+    value='<data key="{}">{}</data>',
+    middle="",
+    link='<edge source="{1}" target="{2}">{3}{4}</edge>\n',
+    weight='<data key="weight">{}</data>',
+    layer='<data key="layer">{}</data>',
+    end="</graph>\n</graphml>\n",
+)
+GEXF = Format(
+    start="""<gexf xmlns="http://www.gexf.net/1.2draft" xmlns:viz="http://www.gexf.net/1.2draft/viz" version="1.2">
+<graph mode="static" defaultedgetype="{direction}">
+<attributes class="node">
+{attributes}</attributes>
+<attributes class="edge"><attribute id="layer" title="layer" type="string"/></attributes>
+<nodes>
+""",
+    attribute='<attribute id="{0}" title="{0}" type="{1}"/>\n',
+    vertex='<node id="{}" label="{}"><attvalues>{}</attvalues><viz:color r="{}" g="{}" b="{}"/></node>\n',
+    value='<attvalue for="{}" value="{}"/>',
+    middle="</nodes>\n<edges>\n",
+    link='<edge id="{}" source="{}" target="{}"{}>{}</edge>\n',
+    weight=' weight="{}"',
+    layer='<attvalues><attvalue for="layer" value="{}"/></attvalues>',
+    end="</edges>\n</graph>\n</gexf>\n",
+)
+FORMATS = {".graphml": GRAPHML, ".gexf": GEXF}
+
+
+def write_graph(fit: "Fit", path: Path, form: Format) -> None:
+    """A vertex's id is its name, unless two names read alike; then it is its number."""
+    names = list(map(_text, fit.network.names.tolist()))
+    ids = np.array(names if len(set(names)) == len(names) else range(len(names)), object)
+    labels = Vertices(fit).labels
+    columns = {"community": np.where(labels < 0, None, labels), "confidence": fit.confidence.round(4)}
+    if fit.network.two_mode:
+        columns["side"] = np.asarray(fit.network.second_side, int)
+    values = map("".join, zip(*(_values(form, title, column) for title, column in columns.items()), strict=True))
+    colours = (bytes.fromhex(colour[1:]) for colour in colours_of(labels))
+    attributes = "".join(form.attribute.format(title, TYPES[title]) for title in columns)
+    with path.open("w", encoding="utf-8") as file:
+        file.write('<?xml version="1.0" encoding="UTF-8"?>\n')
+        file.write(
+            form.start.format(attributes=attributes, direction="directed" if fit.network.directed else "undirected")
+        )
+        file.writelines(
+            form.vertex.format(*parts, *rgb) for *parts, rgb in zip(ids, names, values, colours, strict=True)
+        )
+        file.write(form.middle)
+        file.writelines(_links(fit, ids, form))
+        file.write(form.end)
+
+
+def _values(form: Format, title: str, column: Any) -> Iterator[str]:
+    return ("" if value is None or value != value else form.value.format(title, value) for value in column.tolist())
+
+
+def _links(fit: "Fit", ids: np.ndarray, form: Format) -> Iterator[str]:
+    numbers = count()
+    for name, links in fit.network.layers.items():
+        sources, targets = links.tocoo().coords
+        weights = map(form.weight.format, links.data) if fit.network.weighted else repeat("")
+        layer = "" if name is None else form.layer.format(_text(name))
+        yield from map(form.link.format, numbers, ids[sources], ids[targets], weights, repeat(layer))
+
+
+def _text(name: Any) -> str:
+    return escape(visible(name), {'"': "&quot;"})

@@ -1,0 +1,123 @@
+"""What was done, as a paragraph for a paper."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pypyip_jax.display.text import counted
+from pypyip_jax.inference.encoding import encode_prior
+from pypyip_jax.model.hyperparameters import PAPER_PRIORS
+from pypyip_jax.posterior.diagnostics import LEAST_ESS, MOST_R_HAT
+
+if TYPE_CHECKING:
+    from pypyip_jax.result import Fit
+
+CITATION = (
+    "Wang, J. and Li, K. (2021). Pitman–Yor process mixture model for community structure exploration "
+    "considering latent interaction patterns. Chinese Physics B, 30(12)."
+)
+SYMBOLS = {"alpha": "α", "theta": "θ", "beta": "β", "beta_in": "β_in"}
+KERNELS = {"slice": "slice sampling", "nuts": "the No-U-Turn sampler", "hmc": "Hamiltonian Monte Carlo"}
+EVIDENCE = {"both": "sends and receives", "out": "sends", "in": "receives"}
+
+
+def methods_paragraph(fit: "Fit") -> str:
+    """The paragraph, a blank line, and the reference."""
+    sentences = [*_data_and_model(fit), *_inference(fit), *_result(fit)]
+    return f"{' '.join(sentences)}\n\n{CITATION}"
+
+
+def _data_and_model(fit: "Fit") -> list[str]:
+    problem, network, facts = fit.record.problem, fit.network, fit.network.facts
+    kind = ("a directed" if network.directed else "an undirected") + " two-mode" * network.two_mode
+    sentences = [
+        f"We analysed {kind} network of {counted(facts['vertices'], 'vertex', 'vertices')} and "
+        f"{counted(facts['edges'], 'edge')}" + f" in {facts['layers']:,} layers" * (facts["layers"] > 1) + " with "
+        "PYP-IP (Wang and Li, 2021), a Pitman–Yor process mixture that groups vertices by whom they link to "
+        "and infers the number of communities."
+    ]
+    if fit.model == "affinity":
+        sentences.append(
+            "We used the affinity variant of pypyip-jax, in which links inside a community have their own "
+            "concentration, β_in; its target is a composite posterior."
+        )
+    if fit.record.choice:
+        sentences.append(fit.record.choice)
+    if network.directed:
+        sentences.append(f"The evidence for a vertex was the links that it {EVIDENCE[problem.direction]}.")
+    if network.weighted and problem.weight_as == "counts":
+        sentences.append("Weights were taken as counts of repeated links.")
+    elif network.weighted:
+        sentences.append(
+            "Positive weights were classed as weak or strong at their median, and any negative ones apart."
+        )
+    if left_out := int(fit.labels.isna().sum()):
+        sentences.append(f"We left {counted(left_out, 'vertex', 'vertices')} without evidence unassigned.")
+    if problem.held is not None:
+        sentences.append(f"We held {counted(int((problem.held >= 0).sum()), 'vertex', 'vertices')} at known labels.")
+    if problem.sides_apart:
+        sentences.append("No community could mix the two sides.")
+    priors = [_prior(name, prior) for name, prior in problem.priors._asdict().items() if prior is not None]
+    return [*sentences, f"The priors were {', '.join(priors[:-1])} and {priors[-1]}."]
+
+
+def _prior(name: str, prior: Any) -> str:
+    def written(value: Any) -> str:
+        if not isinstance(value, dict):
+            return f"{value:g}" if isinstance(value, float) else str(value)
+        arguments = [written(part) for part in value.get("arguments", {}).values() if part is not None]
+        return value.get("unsaved") or f"{value['class']}({', '.join(arguments)})"
+
+    encoded = encode_prior(prior)
+    usual = {
+        written(encode_prior(PAPER_PRIORS.alpha)): "Gamma(1, 1)",
+        written(encode_prior(PAPER_PRIORS.theta)): "Beta(1, 1)",
+    }
+    return (
+        f"{SYMBOLS[name]} {'~' if isinstance(encoded, dict) else '='} {usual.get(written(encoded), written(encoded))}"
+    )
+
+
+def _inference(fit: "Fit") -> list[str]:
+    run, settings = fit.record.run, fit.record.run.settings
+    start = "at random" if settings.start == "random" else "from a search for the most probable partition"
+    if run.draws is None:
+        sentences = [
+            "We searched for the most probable partition and drew no samples, so uncertainty was not measured."
+        ]
+    else:
+        sentences = [
+            f"We ran {counted(settings.chains or 0, 'chain')} of collapsed Gibbs sampling"
+            + " with split-merge moves" * settings.split_merge
+            + f", each started {start}, and kept {counted(run.draws.count, 'draw')} of each after "
+            f"{counted(settings.warmup or 0, 'warm-up sweep')}. "
+            f"Hyperparameters were updated by {KERNELS[settings.hyperparameter_kernel]}.",
+            _convergence(fit),
+        ]
+    if fit.record.problem.start is not None:
+        sentences.append("The search began from a given partition.")
+    return sentences + ["The run was stopped before its end."] * (not fit.finished)
+
+
+def _convergence(fit: "Fit") -> str:
+    if not fit.ensemble.convergence.judged:
+        return "That is too little to judge convergence."
+    figures = f"largest R-hat {fit.diagnostics['r_hat'].max():.3f}, smallest bulk ESS {fit.diagnostics['ess_bulk'].min():,.0f}"
+    return (
+        f"The chains {'met' if fit.converged else 'did not meet'} our criteria for convergence, which were an R-hat of "
+        f"at most {MOST_R_HAT}, an ESS of at least {LEAST_ESS}, and agreement on the partition ({figures})."
+    )
+
+
+def _result(fit: "Fit") -> list[str]:
+    count = counted(fit.ensemble.communities, "community", "communities")
+    if fit.ensemble.is_cut:
+        best = counted(len(np.unique(fit.record.run.best.labels)), "community", "communities")
+        found = f"The best partition found had {best}; we report {count}, from a cut of its hierarchy with vertices then reassigned."
+    elif fit.structure_found:
+        found = f"We report the best partition found, with {count} (log posterior {fit.log_posterior:,.1f})."
+    else:
+        found = "No partition found was more probable than having no structure."
+    sure = ["A vertex's confidence is the share of draws that place it in its community."] * (fit.converged is not None)
+    versions = ", ".join(f"{name} {version}" for name, version in fit.record.versions.items())
+    return [found, *sure, f"The seed was {fit.record.run.settings.seed} ({versions}; device {fit.record.run.device})."]

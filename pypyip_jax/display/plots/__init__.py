@@ -1,0 +1,186 @@
+"""The pictures of a fit."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from pypyip_jax.display.colours import INK, MUTED, PALE
+from pypyip_jax.display.plots import canvas, graph, matrix
+from pypyip_jax.display.plots.tree import draw_tree
+from pypyip_jax.display.vertices import DOUBTFUL_BELOW, Vertices, evenly_spaced
+from pypyip_jax.errors import InputError
+from pypyip_jax.inference.settings import check_choice
+
+if TYPE_CHECKING:
+    from pypyip_jax.result import Fit
+
+Order = Literal["size", "hierarchy"]
+MOST_FLOWS_WRITTEN = 14  # communities
+MOST_COMPARED = 300  # vertices
+MOST_TRACED_POINTS, MOST_BOXES = 20_000, 16
+BLUE, ORANGE = "#4d74a3", "#e69f00"
+SYMBOLS = {"total_log_likelihood": "log-likelihood", "alpha": "α", "theta": "θ", "beta": "β", "beta_in": "β inside"}
+
+
+class Plots:
+    """Each method draws on `ax`, or on a new figure, and returns the axes. Colours agree across all of them."""
+
+    def __init__(self, fit: "Fit") -> None:
+        self._fit, self._vertices = fit, Vertices(fit)
+
+    def matrix(self, ax: Axes | None = None, *, truth: Any = None, order: Order = "size", layer: Any = None) -> Axes:
+        """The adjacency matrix, with vertices by community and then by degree. Rectangular for two-mode data.
+
+        Args:
+            ax: Where to draw.
+            truth: Known labels. The matrix is then drawn twice, first in their order.
+            order: Communities go by "size", or as in the "hierarchy", which is drawn above.
+            layer: One of `Fit.layers`, a layer of the network or a class of weight; by default all.
+        """
+        fit, vertices = self._fit, self._vertices
+        check_choice("order", order, ["size", "hierarchy"])
+        shown = vertices.ordered(fit.hierarchy.order if order == "hierarchy" else None)
+        with_tree = order == "hierarchy" and not fit.network.two_mode
+        if truth is not None:
+            fit.align(truth)  # which refuses labels of other vertices
+        ax = panel = canvas.axes_or_new(ax, 7.5 if truth is None else 13, 7 + 1.5 * with_tree)
+        if truth is not None or with_tree:
+            ax.set_axis_off()
+            left, height = 0 if truth is None else 0.56, 0.8 if with_tree else 1
+            panel = ax.inset_axes((left, 0, 1 - left, height))
+        matrix.draw_links(panel, vertices, shown, layer)
+        matrix.draw_communities(panel, vertices, shown)
+        if with_tree:
+            columns = np.append(vertices.sizes, len(shown) - vertices.sizes.sum())
+            draw_tree(panel.inset_axes((0, 1.01, 1, 0.24)), fit.hierarchy, columns)
+        else:
+            canvas.title(panel, None if truth is None else "By community", layer)
+        if truth is not None:
+            known, names = fit.record.problem.numbered(truth, "truth", must_exist=False)
+            sizes = np.append(np.bincount(known[known >= 0]), 0)
+            shown = shown[np.lexsort((known[shown], -sizes[known[shown]]))]
+            panel = ax.inset_axes((0, 0, 0.44, height))
+            matrix.draw_links(panel, vertices, shown, layer, scale=False)
+            matrix.draw_known(panel, vertices, shown, known, names)
+            canvas.title(panel, "By known label", layer)
+        return ax
+
+    def flows(
+        self, ax: Axes | None = None, *, layer: Any = None, direction: str | None = None, communities: int = 50
+    ) -> Axes:
+        """Where each community's links go, among the largest `communities`. A row without links is grey."""
+        table = self._fit.flows_in(layer, direction, communities=communities)
+        patterns, rows = self._fit.ensemble.patterns(layer, direction), np.arange(len(table))
+        columns = np.append(rows, [-1] * ("unassigned" in table)).astype(int)
+        silent = patterns.counts.sum(axis=0)[rows] == 0
+        flows = np.where(silent[:, None], np.nan, table)
+        ax = canvas.axes_or_new(ax, 6, 5.2)
+        # A square root keeps the small flows off the diagonal visible.
+        shades = canvas.image(ax, flows, norm=PowerNorm(0.5, 0, 1), cmap=canvas.SHADES.with_extremes(bad=PALE))
+        canvas.scale(ax, shades, "share of the row's links", ticks=[0, 0.05, 0.2, 0.5, 1], format="{x:g}")
+        canvas.community_bar(ax, "y", rows)
+        canvas.community_bar(ax, "x", columns)
+        if len(rows) <= min(MOST_FLOWS_WRITTEN, 3.5 * canvas.inches(ax, "x")):
+            for row, column in np.argwhere(flows >= 0.005):
+                flow, centred = flows[row, column], {"ha": "center", "va": "center", "in_layout": False}
+                ax.text(
+                    column + 0.5, row + 0.5, f"{flow:.2f}", color=canvas.ink_on(shades.to_rgba(flow)), size=8, **centred
+                )
+        own, other = ("to", "from") if patterns.view.direction == "in" else ("from", "to")
+        ax.set(ylabel=f"{own} community", xlabel=f"{other} community" + " (grey: none)" * ("unassigned" in table))
+        part = f"{len(rows):,} largest of {patterns.communities:,}" if len(rows) < patterns.communities else None
+        canvas.title(ax, layer, {"out": "links sent", "in": "links received"}.get(patterns.view.direction), part)
+        return ax
+
+    def network(self, ax: Axes | None = None, *, doubtful_below: float = DOUBTFUL_BELOW) -> Axes:
+        """The network in its communities' colours, with doubtful vertices hollow.
+
+        Past 400 vertices each community is a disc of dots, joined to the three that it shares most links with.
+        """
+        ax = canvas.axes_or_new(ax, 7.5, 6.5)
+        graph.draw_network(ax, self._vertices, doubtful_below)
+        return ax
+
+    def dendrogram(self, ax: Axes | None = None) -> Axes:
+        """The tree of merges in `Fit.hierarchy`. `matrix(order="hierarchy")` has the same order."""
+        hierarchy = self._fit.hierarchy
+        ax = canvas.axes_or_new(ax, 7.5, 4)
+        draw_tree(ax, hierarchy, np.ones(len(hierarchy.order)))
+        canvas.community_bar(ax, "x", hierarchy.order)
+        ax.set_xlabel("community")
+        return ax
+
+    def co_membership(self, ax: Axes | None = None, *, vertices: Iterable[Any] | None = None) -> Axes:
+        """The chance that two vertices share a community: for these `vertices`, or up to 300 spread over all."""
+        everyone = np.concatenate(self._vertices.members)
+        if vertices is None:
+            shown = evenly_spaced(everyone, MOST_COMPARED)
+        elif not len(shown := everyone[np.isin(everyone, self._fit.record.problem.locate(vertices))]):
+            raise InputError("None of the `vertices` has a community. Name others, or leave the option out.")
+        table = self._fit.co_membership(self._vertices.names[shown])
+        ax = canvas.axes_or_new(ax, 7.5, 6.7)
+        canvas.scale(ax, canvas.image(ax, table.to_numpy(), vmin=0, vmax=1), "chance of sharing a community")
+        for side in "x", "y":
+            canvas.community_bar(ax, side, self._vertices.labels[shown])
+            canvas.name_ticks(ax, side, table.index)
+        canvas.title(ax, f"{len(shown):,} of {len(everyone):,} vertices" if len(shown) < len(everyone) else None)
+        return ax
+
+    def traces(self, ax: Axes | None = None, *, quantity: str = "total_log_likelihood") -> Axes:
+        """Each chain's log-likelihood after warm-up, or any other quantity of `Fit.to_arviz`."""
+        traces = self._fit.ensemble.draws.traces
+        check_choice("quantity", quantity, list(traces))
+        chains, draws = traces[quantity].shape
+        shown = evenly_spaced(np.arange(draws), max(MOST_TRACED_POINTS // chains, 10))
+        ax = canvas.axes_or_new(ax, 7.5, 3)
+        ax.set_prop_cycle(color=colormaps["viridis"](np.linspace(0, 0.9, chains)))
+        style = {"linewidth": 0.6, "alpha": max(min(0.8, 3 / chains**0.5), 0.1), "marker": "." * (draws == 1)}
+        lines = ax.plot(shown, traces[quantity][:, shown].T, **style)
+        if 1 < chains <= 8:
+            keys = [Patch(color=line.get_color(), label=f"chain {chain}") for chain, line in enumerate(lines)]
+            _legend(ax, keys)
+        ax.margins(x=0)
+        ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
+        ax.yaxis.set_major_formatter(lambda value, _: f"{value:,.10g}".replace("-", "−"))
+        return canvas.open_frame(ax, "draw", SYMBOLS.get(quantity, quantity.replace("_", " ")))
+
+    def beta(self, ax: Axes | None = None) -> Axes:
+        """A box of each chain's β, for up to 16 chains; under the affinity model, of β inside and outside."""
+        traces = self._fit.ensemble.draws.traces
+        ax = canvas.axes_or_new(ax, 5, 3)
+        boxes = {"beta": BLUE, "beta_in": ORANGE} if "beta_in" in traces else {"beta": BLUE}
+        chains = np.arange(min(len(traces["beta"]), MOST_BOXES))
+        for offset, (name, colour) in enumerate(boxes.items()):
+            places = chains + 0.36 * (offset - (len(boxes) - 1) / 2)
+            style = {"boxprops": {"facecolor": colour, "linewidth": 0}, "medianprops": {"color": INK}, "widths": 0.32}
+            ax.boxplot(traces[name][chains].T, positions=places, whis=(0, 100), patch_artist=True, **style)
+        ax.set_xticks(chains, map(str, chains))
+        if len(boxes) > 1:
+            ax.set_yscale("log")
+            _legend(ax, [Patch(color=ORANGE, label="inside"), Patch(color=BLUE, label="outside")])
+        part = f" (first {len(chains)} of {len(traces['beta']):,})" * (len(chains) < len(traces["beta"]))
+        return canvas.open_frame(ax, f"chain{part}", "β")
+
+    def number_of_communities(self, ax: Axes | None = None) -> Axes:
+        """The posterior of K, beside the best partition's."""
+        posterior, best = self._fit.number_of_communities, len(np.unique(self._fit.record.run.best.labels))
+        counts = np.arange(posterior.index.min(), posterior.index.max() + 1)
+        ax = canvas.axes_or_new(ax, 5, 3)
+        ax.stairs(
+            posterior.reindex(counts, fill_value=0), np.append(counts, counts[-1] + 1) - 0.5, fill=True, color=BLUE
+        )
+        _legend(ax, [ax.axvline(best, color=MUTED, linestyle="--", label=f"best partition: {best:,}")])
+        ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
+        return canvas.open_frame(ax, "number of communities", "probability")
+
+
+def _legend(ax: Axes, keys: list) -> None:
+    """Above the axes, where it hides nothing."""
+    options = {"frameon": False, "fontsize": "small", "borderaxespad": 0, "columnspacing": 1, "handletextpad": 0.4}
+    ax.legend(handles=keys, loc="lower right", bbox_to_anchor=(1, 1), ncols=len(keys), **options)

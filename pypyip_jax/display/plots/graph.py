@@ -1,0 +1,148 @@
+"""The network itself: vertex by vertex if it is small, else as a disc of dots for each community."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import EllipseCollection, LineCollection
+from matplotlib.lines import Line2D
+from matplotlib.patheffects import withStroke
+from scipy import sparse
+from scipy.sparse.csgraph import shortest_path
+from scipy.spatial.distance import cdist
+
+from pypyip_jax.display.colours import INK, MUTED, colours_of
+from pypyip_jax.display.plots import canvas
+from pypyip_jax.display.plots.lettering import lettered
+from pypyip_jax.display.text import counted
+from pypyip_jax.display.vertices import Vertices, evenly_spaced
+from pypyip_jax.posterior.flows import between
+
+MOST_VERTICES, MOST_DISCS, MOST_DOTS, MOST_LINES = 400, 300, 5000, 4000
+MOST_NAMES, MOST_NUMBERS, MOST_IN_LEGEND = 40, 40, 12
+LINES_PER_DISC = 3
+GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
+
+
+def draw_network(ax: Axes, vertices: Vertices, doubtful_below: float) -> None:
+    """Doubtful vertices are hollow."""
+    confidence, shown = vertices.fit.confidence.to_numpy(), vertices.ordered()
+    draw = _draw_vertices if len(shown) <= MOST_VERTICES else _draw_discs
+    shown, places, diameters, keys = draw(ax, vertices, shown)
+    colours, doubtful = colours_of(vertices.labels[shown]), confidence[shown] < doubtful_below
+    dots = EllipseCollection(diameters, diameters, 0, units="xy", offsets=places, offset_transform=ax.transData)
+    faces, rims = np.where(doubtful, "white", colours), np.where(doubtful, colours, "white")
+    rim = min(1.2, 12 / np.sqrt(len(shown)) + 0.2)
+    dots.set(facecolor=faces, edgecolor=rims, linewidth=np.where(doubtful, rim, rim / 3), zorder=2)
+    ax.add_collection(dots, autolim=False)
+    ax.update_datalim([places.min(axis=0) - diameters.max(), places.max(axis=0) + diameters.max()])
+    ax.margins(0.03)
+    ax.set_aspect("equal")
+    ax.set_axis_off()
+    if doubtful.any():
+        keys.append(_key(f"confidence below {doubtful_below:g}", MUTED, markerfacecolor="white"))
+    if keys:
+        options = {"frameon": False, "fontsize": "small", "handletextpad": 0, "columnspacing": 0.8}
+        ax.legend(handles=keys, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=min(len(keys), 8), **options)
+
+
+def lay_out(distances: np.ndarray) -> np.ndarray:
+    """Points about these distances apart, wider than high. Parts with no path between them lie side by side."""
+    import networkx
+
+    distances = np.minimum(distances, 0.75 * distances[np.isfinite(distances)].max() + 1)
+    # Classical scaling gives a start that needs no seed. The spiral parts vertices with the same neighbours.
+    centred = distances**2 - (distances**2).mean(axis=0)
+    values, vectors = np.linalg.eigh((centred.mean(axis=1, keepdims=True) - centred) / 2)
+    start = (vectors * np.sqrt(values.clip(0)))[:, -2:] + 0.1 * _spiral(len(distances)) / np.sqrt(len(distances))
+    by_pair = {first: dict(enumerate(row)) for first, row in enumerate(distances.tolist())}
+    found = networkx.kamada_kawai_layout(networkx.empty_graph(len(start)), by_pair, dict(enumerate(start)))
+    places = np.array(list(found.values()))
+    return places @ np.linalg.svd(places, full_matrices=False)[2].T
+
+
+def spread(places: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    """Push overlapping circles apart."""
+    for _ in range(200):
+        gaps = cdist(places, places) + np.diag(np.full(len(places), np.inf)) + 1e-9
+        push = (np.add.outer(radii, radii) / gaps - 1).clip(0) * radii / np.add.outer(radii, radii)
+        if push.max() < 0.01:
+            break
+        places = places + 0.7 * (push.sum(axis=1, keepdims=True) * places - push @ places)
+    return places
+
+
+def _draw_vertices(ax: Axes, vertices: Vertices, shown: np.ndarray) -> tuple:
+    links, labels, degrees = vertices.links()[shown][:, shown], vertices.labels[shown], vertices.degrees[shown]
+    # Members draw together even if they never link to each other.
+    distances = shortest_path(links, directed=False, unweighted=True) * np.where(labels[:, None] == labels, 0.6, 1)
+    diameters = min(0.09, 0.6 / np.sqrt(len(shown))) * (0.35 + 0.65 * np.sqrt(degrees / degrees.max()))
+    places = spread(lay_out(distances), 0.7 * diameters)
+    sources, targets = (links if vertices.fit.network.directed else sparse.triu(links)).nonzero()
+    pairs = evenly_spaced(np.column_stack([sources, targets]), MOST_LINES)
+    alpha = np.clip(6 / np.sqrt(len(pairs)), 0.08, 0.5)
+    ax.add_collection(LineCollection(places[pairs], colors=MUTED, linewidths=0.6, alpha=alpha, zorder=1))
+    by_degree = np.argsort(-degrees, kind="stable")
+    tops = places + np.outer(diameters / 2, [0, 1])
+    _write_names(ax, vertices.names[shown[by_degree]], tops[by_degree])
+    listed = np.arange(min(vertices.communities, MOST_IN_LEGEND))
+    return shown, places, diameters, list(map(_key, map(str, listed), colours_of(listed)))
+
+
+def _write_names(ax: Axes, names: object, places: np.ndarray) -> None:
+    """The best-linked first, leaving out any that would cover another."""
+    texts, options = lettered(names, 20)
+    point = (np.ptp(places, axis=0) / [canvas.inches(ax, "x"), canvas.inches(ax, "y")]).max() / 72
+    halves = point * np.array([[2.3 * len(text) + 1, 4.5] for text in texts])
+    written: list[int] = []
+    for vertex, (text, place) in enumerate(zip(texts, places, strict=True)):
+        covers = (abs(places[written] - place) < halves[written] + halves[vertex]).all(axis=1)
+        if len(written) < MOST_NAMES and not covers.any():
+            written.append(vertex)
+            backing = {"facecolor": "white", "alpha": 0.6, "linewidth": 0, "pad": 0.2}
+            ax.text(*place, text, size=7, color=INK, ha="center", va="bottom", bbox=backing, **options)
+
+
+def _draw_discs(ax: Axes, vertices: Vertices, _: np.ndarray) -> tuple:
+    count, confidence = min(vertices.communities, MOST_DISCS), vertices.fit.confidence.to_numpy()
+    sizes = vertices.sizes[:count]
+    per_dot = -(-sizes.sum() // MOST_DOTS)
+    dots = [
+        evenly_spaced(members[np.argsort(-confidence[members], kind="stable")], max(round(len(members) / per_dot), 1))
+        for members in vertices.members[:count]
+    ]
+    radii = np.sqrt([len(each) for each in dots]) + 0.5
+    arcs = between(vertices.fit.ensemble.patterns())[:count, :count].toarray()
+    arcs = (arcs + arcs.T) * (1 - np.eye(count))
+    strongest = arcs * (arcs >= np.sort(arcs, axis=1)[:, [-min(LINES_PER_DISC, count)]])
+    centres = np.zeros((1, 2))
+    if count > 1:
+        hops = shortest_path(strongest, directed=False, unweighted=True)
+        centres = spread(1.5 * np.linalg.norm(radii) * lay_out(hops), 1.1 * radii + 0.5)
+    pairs = np.argwhere(np.triu(strongest + strongest.T))
+    strengths = np.sqrt(arcs[*pairs.T] / max(arcs.max(), 1))
+    widths = 0.2 + strengths * min(6, 25 / np.sqrt(count))
+    ax.add_collection(LineCollection(centres[pairs], colors=MUTED, linewidths=widths, alpha=0.3, zorder=1))
+    discs = EllipseCollection(2 * radii, 2 * radii, 0, units="xy", offsets=centres, offset_transform=ax.transData)
+    discs.set(facecolor="white", linewidth=0, zorder=1.5)
+    ax.add_collection(discs, autolim=False)
+    halo = [withStroke(linewidth=2.5, foreground="white")]
+    for community, centre in enumerate(centres[:MOST_NUMBERS]):
+        ax.text(*centre, str(community), size=8, weight="bold", color=INK, ha="center", va="center", path_effects=halo)
+    canvas.title(
+        ax,
+        f"A dot is {counted(per_dot, 'vertex', 'vertices')}",
+        f"in the {count:,} largest of {vertices.communities:,} communities" if count < vertices.communities else None,
+    )
+    places = np.vstack([centre + _spiral(len(each)) for centre, each in zip(centres, dots, strict=True)])
+    return np.concatenate(dots), places, np.full(len(places), 1.55), []
+
+
+def _spiral(count: int) -> np.ndarray:
+    """Points that fill a disc of radius √count evenly, from the centre out."""
+    turns = np.arange(count)
+    return np.sqrt(turns + 0.5 * (count > 1))[:, None] * np.column_stack(
+        [np.cos(turns * GOLDEN_ANGLE), np.sin(turns * GOLDEN_ANGLE)]
+    )
+
+
+def _key(label: str, colour: str, **options: str) -> Line2D:
+    return Line2D([], [], marker="o", linestyle="", color=colour, label=label, **options)

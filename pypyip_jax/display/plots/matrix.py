@@ -1,0 +1,93 @@
+"""The adjacency matrix, reordered."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, LogNorm
+from matplotlib.ticker import LogLocator
+from scipy import sparse
+
+from pypyip_jax.display.colours import MUTED
+from pypyip_jax.display.plots import canvas
+from pypyip_jax.display.vertices import Vertices, evenly_spaced
+
+MOST_BINS = 360  # of a side
+LEAST_OUTLINED = 0.012  # of a side
+# A single link must stand out from the paper.
+LINK_SHADES = LinearSegmentedColormap.from_list("links", canvas.SHADES(np.linspace(0.25, 0.95, 8)))
+
+
+def cells(vertices: Vertices, layer: object) -> tuple[sparse.coo_array, str]:
+    """What each cell holds, and the word for it: weights if one scale can show them, else links."""
+    network, links, unit = vertices.fit.network, vertices.links(layer), "links"
+    if network.weighted and layer is None and all(each.data.min() > 0 for each in network.layers.values()):
+        links, unit = sum(network.layers.values()), "weight"
+    return (links if network.directed and not network.two_mode else links.maximum(links.T)).tocoo(), unit
+
+
+def sides(vertices: Vertices, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and the columns."""
+    second = vertices.fit.network.second_side
+    return (order, order) if second is None else (order[~second[order]], order[second[order]])
+
+
+def draw_links(ax: Axes, vertices: Vertices, order: np.ndarray, layer: object, *, scale: bool = True) -> None:
+    """Sum the links into at most `MOST_BINS` bins a side, so that the picture's size is fixed."""
+    (links, unit), (rows, columns) = cells(vertices, layer), sides(vertices, order)
+    shape, bins = np.array([len(rows), len(columns)]), []
+    steps = -(-shape // MOST_BINS)  # whole, because bins of unequal size would show as stripes
+    height, width = -(-shape // steps)
+    for shown, ends, step in zip((rows, columns), links.coords, steps, strict=True):
+        bin_of = np.full(len(vertices.names), -1, np.int32)
+        bin_of[shown] = np.arange(len(shown)) // step
+        bins.append(bin_of[ends])
+    kept = (bins[0] >= 0) & (bins[1] >= 0)
+    sums = np.bincount(bins[0][kept] * width + bins[1][kept], links.data[kept], height * width).reshape(height, width)
+    least, most = sums[sums > 0].min(), sums.max()
+    # Where most bins are empty, the lightest shade is too faint for the few that are not.
+    faintest = least * (least / most) ** 0.6 if np.median(sums) == 0 else least
+    norm = LogNorm(faintest if least < most else least / 2, most)
+    shades = canvas.image(ax, np.ma.masked_equal(sums, 0), steps, cmap=LINK_SHADES, norm=norm)
+    ax.set(xlim=(0, len(columns)), ylim=(len(rows), 0))
+    if max(shape) <= canvas.MOST_NAMED:
+        ax.vlines(np.arange(1, width), 0, height, color="white", linewidth=0.5)
+        ax.hlines(np.arange(1, height), 0, width, color="white", linewidth=0.5)
+    if least < most and scale:
+        label = f"{unit} in a bin" if max(shape) > MOST_BINS else unit
+        ticks = LogLocator(subs=(1, 2, 5) if most < 100 * least else (1,))
+        canvas.scale(ax, shades, label, ticks=ticks, format="{x:,g}", boundaries=np.geomspace(least, most))
+    if vertices.fit.network.directed and not vertices.fit.network.two_mode:
+        ax.set(xlabel="target", ylabel="source")
+
+
+def draw_communities(ax: Axes, vertices: Vertices, order: np.ndarray, *, names: bool = True) -> None:
+    """The colour bars, the borders between communities, and the vertices' names."""
+    for side, shown in zip(("y", "x"), sides(vertices, order), strict=True):
+        canvas.community_bar(ax, side, vertices.labels[shown])
+        outline(ax, side, vertices.labels[shown])
+        if names:
+            canvas.name_ticks(ax, side, vertices.names[shown])
+
+
+def draw_known(ax: Axes, vertices: Vertices, order: np.ndarray, known: np.ndarray, names: pd.Index) -> None:
+    """A grey, named bar of the known labels, and inside it the colours of the communities that they hold."""
+    for side, shown in zip(("y", "x"), sides(vertices, order), strict=True):
+        sample = evenly_spaced(vertices.labels[shown], 4 * MOST_BINS)
+        starts, ends = canvas.runs(sample)
+        step = len(shown) / len(sample)
+        canvas.bar(ax, side, starts * step, ends * step, canvas.colours_of(sample[starts]))
+        starts, ends = outline(ax, side, known[shown])
+        wide = ends - starts >= 1.5 * LEAST_OUTLINED * len(shown)
+        starts, ends = starts[wide], ends[wide]
+        canvas.bar(ax, side, starts, ends, [MUTED, "#b9bfc7"], place=1)
+        texts = [names[code] if code >= 0 else "unlabelled" for code in known[shown[starts]]]
+        canvas.name_ticks(ax, side, texts, (starts + ends) / 2)
+
+
+def outline(ax: Axes, side: canvas.Side, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rule off the groups that are wide enough to see. Gives where all start and end."""
+    starts, ends = canvas.runs(groups)
+    wide = ends - starts >= LEAST_OUTLINED * len(groups)
+    rule, across = (ax.vlines, ax.get_xaxis_transform()) if side == "x" else (ax.hlines, ax.get_yaxis_transform())
+    rule(starts[1:][wide[1:] | wide[:-1]], 0, 1, transform=across, color=MUTED, linewidth=0.4, alpha=0.6)
+    return starts, ends

@@ -1,0 +1,139 @@
+"""report.html, and its compact form for notebooks. The words and the layout are in templates/."""
+
+import base64
+import io
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+
+from pypyip_jax.display.colours import colours_of
+from pypyip_jax.display.text import counted, visible
+from pypyip_jax.display.vertices import DOUBTFUL_BELOW, Vertices
+from pypyip_jax.files import replacing
+
+if TYPE_CHECKING:
+    from pypyip_jax.result import Fit
+
+LONGEST_NAME = 80
+MOST_ROWS = 20  # of doubtful vertices and missing links
+# Every community is compared with every other, through their links.
+TREE_COMMUNITIES, TREE_WORK = 500, 300_000_000
+
+
+def write_report(fit: "Fit", path: Path, truth: Any = None) -> None:
+    """One file with no script, which asks the network for nothing."""
+    with replacing(path) as draft:
+        draft.write_text(_render("report.html", Page(fit, truth)), encoding="utf-8")
+
+
+def notebook_html(fit: "Fit") -> str:
+    """The verdict and the largest communities, with no picture."""
+    return _render("notebook.html", Page(fit))
+
+
+class Page:
+    """What the templates ask of a fit, beyond its own summaries."""
+
+    def __init__(self, fit: "Fit", truth: Any = None) -> None:
+        self.fit, self.truth, self.vertices = fit, truth, Vertices(fit)
+        self.alignment = None if truth is None else fit.align(truth)
+
+    def picture(self, plot: str, width: float, height: float, **options: Any) -> str:
+        """One of `Fit.plot`, this many inches in size, as the address of an SVG image."""
+        from matplotlib.figure import Figure
+
+        from pypyip_jax.display.plots.lettering import for_browser
+
+        with for_browser():
+            figure, image = Figure((width, height), layout="constrained"), io.BytesIO()
+            getattr(self._plots, plot)(figure.subplots(), **options)
+            figure.savefig(image, format="svg", metadata={"Date": None})
+        return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
+
+    def members(self, community: int, most: int) -> list[tuple[Any, bool]]:
+        """The best-linked, and whether each is doubtful."""
+        shown = self.fit.confidence.iloc[self.vertices.members[community][:most]]
+        return list((shown < DOUBTFUL_BELOW).items())
+
+    def partners(self, most: int, communities: int, layer: Any = None) -> list[dict[int, list]]:
+        """In each direction, by community: those of the largest communities."""
+        tables = (self.fit.partners(most, layer=layer, direction=direction) for direction in self.fit.directions)
+        return [
+            {
+                label: list(rows.itertuples())
+                for label, rows in table[table["community"] < communities].groupby("community")
+            }
+            for table in tables
+        ]
+
+    def known_labels(self, community: int, most: int) -> list[tuple[Any, int]]:
+        """The commonest among a community's members."""
+        table = self.alignment.table  # type: ignore[union-attr]
+        counts = table.loc[community].nlargest(most) if community in table.index else pd.Series()
+        return [(label, count) for label, count in counts.items() if count]
+
+    @cached_property
+    def doubtful(self) -> int:
+        """How many vertices are."""
+        return int((self.fit.confidence < DOUBTFUL_BELOW).sum())
+
+    def least_sure(self) -> list[tuple]:
+        """Name, community and confidence, then the likeliest other community and its chance. Best-linked first among equals."""
+        confidence = self.fit.confidence.to_numpy()
+        shown = np.lexsort((-self.vertices.degrees, confidence))[: min(self.doubtful, MOST_ROWS)]
+        chances = self.fit.probabilities(self.vertices.names[shown])
+        rows = []
+        for vertex, (name, row) in zip(shown, chances.iterrows(), strict=True):
+            others = row.drop(label := self.vertices.labels[vertex])
+            rows.append((name, label, confidence[vertex], others.idxmax(), others.max()))
+        return rows
+
+    def missing_links(self) -> list[tuple]:
+        """Each end with its community, and the score."""
+        links = self.fit.top_links(MOST_ROWS)
+        source, target = (
+            self.vertices.labels[self.fit.record.problem.locate(links[end])] for end in ("source", "target")
+        )
+        return list(zip(links["source"], source, links["target"], target, links["score"], strict=True))
+
+    @property
+    def has_tree(self) -> bool:
+        """Whether a hierarchy says something, and is quick to build."""
+        count = self.vertices.communities
+        return 2 < count <= TREE_COMMUNITIES and count * self.vertices.links().nnz <= TREE_WORK
+
+    @cached_property
+    def _plots(self) -> Any:
+        return self.fit.plot
+
+
+def _render(template: str, page: Page) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "name": lambda name: visible(name, LONGEST_NAME),
+        "counted": counted,
+        "number": lambda value, form=",": "–" if pd.isna(value) else format(value, form).replace("-", "−"),
+        "colour": lambda label: colours_of(np.array(-1 if pd.isna(label) else label)).item(),
+        "prose": _prose,
+    }
+    environment.globals |= {"page": page, "fit": page.fit, "doubtful_below": DOUBTFUL_BELOW}
+    return environment.get_template(template).render()
+
+
+def _prose(text: str) -> Markup:
+    """Messages put code between backticks."""
+    parts = visible(text).split("`")
+    return Markup().join(
+        Markup("<code>{}</code>").format(part) if place % 2 else part for place, part in enumerate(parts)
+    )

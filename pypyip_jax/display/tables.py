@@ -1,0 +1,72 @@
+"""A fit as plain tables, with no index, for files."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+if TYPE_CHECKING:
+    from pypyip_jax.result import Fit
+
+PARTNERS, MISSING_LINKS = 10, 100
+
+
+def views(fit: "Fit") -> list[dict[str, Any]]:
+    """The arguments of `flows_in` and `partners` that differ: all layers together, then each, in each direction."""
+    by_direction = [{"direction": direction} for direction in fit.directions] if fit.network.directed else [{}]
+    by_layer = [{"layer": layer} for layer in [None, *fit.layers]] if len(fit.layers) > 1 else [{}]
+    return [layer | direction for layer in by_layer for direction in by_direction]
+
+
+def labels(fit: "Fit") -> pd.DataFrame:
+    """What communities.csv holds."""
+    return pd.DataFrame(
+        {"vertex": fit.labels.index, "community": fit.labels.array, "confidence": fit.confidence.round(4).array}
+    )
+
+
+def flows(fit: "Fit", largest: int | None = None) -> pd.DataFrame:
+    """A row for each community, and a column for each."""
+
+    def table(**view: Any) -> pd.DataFrame:
+        whole = fit.flows_in(**view, communities=largest)
+        return whole.rename(columns=str).rename_axis(index="community", columns=None).reset_index()
+
+    return _by_view(fit, table)
+
+
+def edges(fit: "Fit") -> pd.DataFrame:
+    """Each link of each layer once. Names are categories, which keeps millions of rows small and quick."""
+    network, by_layer = fit.network, [links.tocoo() for links in fit.network.layers.values()]
+    sources, targets = np.hstack([links.coords for links in by_layer])
+    table = {"source": _coded(sources, network.names), "target": _coded(targets, network.names)}
+    if None not in network.layers:
+        layers = np.repeat(np.arange(len(by_layer)), [links.nnz for links in by_layer])
+        table["layer"] = _coded(layers, pd.Index(list(network.layers), tupleize_cols=False))
+    if network.weighted:
+        table["weight"] = np.concatenate([links.data for links in by_layer])
+    communities = fit.labels.array
+    return pd.DataFrame(table | {"source_community": communities[sources], "target_community": communities[targets]})
+
+
+def _coded(codes: np.ndarray, names: pd.Index) -> Any:
+    return pd.Categorical.from_codes(codes, names)
+
+
+def _by_view(fit: "Fit", table: Callable[..., pd.DataFrame]) -> pd.DataFrame:
+    """One table under another, after columns that name the layer (blank for all together) and the direction."""
+    stacked = pd.concat([table(**view).assign(**view) for view in views(fit)], ignore_index=True)
+    return stacked[list(dict.fromkeys([*views(fit)[0], *stacked]))]
+
+
+TABLES: dict[str, Callable[["Fit"], pd.DataFrame]] = {
+    "labels": labels,
+    "communities": lambda fit: fit.communities.reset_index(),
+    "flows": flows,
+    "partners": lambda fit: _by_view(fit, lambda **view: fit.partners(PARTNERS, **view)),
+    "missing_links": lambda fit: fit.top_links(MISSING_LINKS),
+    "diagnostics": lambda fit: fit.diagnostics.rename_axis("quantity").reset_index(),
+    "hierarchy": lambda fit: fit.hierarchy.merges,
+    "edges": edges,
+}

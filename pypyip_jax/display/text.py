@@ -1,0 +1,37 @@
+"""Users' names as text that stays text."""
+
+import re
+
+_UNSHOWN = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_FORMULA_START = re.compile(r"\s*[=+@-]|[\t\r]")
+_HARMLESS = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|@[\w.]+")
+
+
+def escaped(letter: str) -> str:
+    """As Python would write it in ASCII."""
+    return letter.encode("unicode_escape").decode()
+
+
+def visible(name: object, longest: int | None = None) -> str:
+    r"""With control characters spelled out, which XML forbids and no font draws.
+
+    >>> print(visible("a\x01b"), visible(("row", 1)), visible("Mademoiselle", 6))
+    a\x01b ('row', 1) Madem…
+    """
+    text = _UNSHOWN.sub(lambda found: escaped(found[0]), str(name))
+    return text if longest is None or len(text) <= longest else f"{text[: longest - 1]}…"
+
+
+def spreadsheet_safe(name: object) -> str:
+    """Put an apostrophe before a name that a spreadsheet would run as a formula.
+
+    >>> [spreadsheet_safe(name) for name in ("=1+1", "@alice", "-1")]
+    ["'=1+1", '@alice', '-1']
+    """
+    text = str(name)
+    return f"'{text}" if _FORMULA_START.match(text) and not _HARMLESS.fullmatch(text) else text
+
+
+def counted(count: int, one: str, many: str | None = None) -> str:
+    """Such as "1 chain" and "2,000 draws"."""
+    return f"{count:,} {one if count == 1 else many or f'{one}s'}"

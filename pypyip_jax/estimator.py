@@ -1,0 +1,62 @@
+"""`fit` as a scikit-learn estimator."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClusterMixin
+
+from pypyip_jax import api
+from pypyip_jax.errors import InputError
+
+
+class PYPIP(ClusterMixin, BaseEstimator):
+    """Cluster the vertices of an adjacency matrix, or the rows and columns of an incidence matrix.
+
+    The parameters are those of `pypyip_jax.fit`; `options` is a dict of any others.
+
+    Attributes:
+        labels_: Each row's community, in the matrix's order; −1 for a vertex without evidence.
+        column_labels_: Likewise for the columns, which differ only in two-mode data.
+        confidence_: How surely each row belongs there; NaN without draws.
+        fit_: The whole `Fit`.
+
+    >>> PYPIP(draws=0).fit_predict(np.kron(np.eye(2), 1 - np.eye(8))).tolist()
+    [0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1]
+    """
+
+    def __init__(
+        self,
+        communities: int | None = None,
+        *,
+        model: str = "paper",
+        chains: int | None = None,
+        draws: int | None = None,
+        seed: int = 0,
+        weight: bool | None = None,
+        two_mode: bool | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> None:
+        self.communities, self.model, self.chains, self.draws, self.seed = communities, model, chains, draws, seed
+        self.weight, self.two_mode, self.options = weight, two_mode, options
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """`X` is a NumPy or SciPy matrix, or a DataFrame with names on its index and columns. `y` is not used."""
+        matrix = X if sparse.issparse(X) or isinstance(X, pd.DataFrame) else np.asarray(X)
+        if matrix.ndim != 2 or matrix.dtype.kind not in "biuf" if isinstance(matrix, np.ndarray) else False:
+            raise InputError("`X` is a matrix of numbers. For a file, a graph or an edge list, call `pp.fit`.")
+        arguments = self.get_params()
+        arguments = {"progress": False, "layout": "matrix"} | (arguments.pop("options") or {}) | arguments
+        self.fit_ = api.fit(matrix, **arguments)
+        labels, second = self.fit_.labels.fillna(-1).to_numpy(int), self.fit_.network.second_side
+        rows, columns = (slice(None),) * 2 if second is None else (~second, second)
+        self.labels_, self.column_labels_ = labels[rows], labels[columns]
+        self.confidence_ = self.fit_.confidence.to_numpy()[rows]
+        self.n_features_in_ = matrix.shape[1]
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse, tags.input_tags.pairwise = True, not self.two_mode
+        return tags
