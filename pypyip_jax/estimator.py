@@ -44,13 +44,19 @@ class PYPIP(ClusterMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """`X` is a NumPy or SciPy matrix, or a DataFrame with names on its index and columns. `y` is not used."""
         matrix = X if sparse.issparse(X) or isinstance(X, pd.DataFrame) else np.asarray(X)
-        if matrix.ndim != 2 or matrix.dtype.kind not in "biuf" if isinstance(matrix, np.ndarray) else False:
+        if matrix.ndim != 2:
             raise InputError("`X` is a matrix of numbers. For a file, a graph or an edge list, call `pp.fit`.")
         arguments = self.get_params()
         arguments = {"progress": False, "layout": "matrix"} | (arguments.pop("options") or {}) | arguments
         self.fit_ = api.fit(matrix, **arguments)
         labels, second = self.fit_.labels.fillna(-1).to_numpy(int), self.fit_.network.second_side
         rows, columns = (slice(None),) * 2 if second is None else (~second, second)
+        if (len(labels[rows]), len(labels[columns])) != matrix.shape:
+            raise InputError(
+                "Every row and column of `X` must be a vertex. Put names in its index, and drop any totals."
+            )
+        if second is None and isinstance(matrix, pd.DataFrame):  # its columns were matched to its rows by name
+            columns = self.fit_.network.names.get_indexer(matrix.columns)
         self.labels_, self.column_labels_ = labels[rows], labels[columns]
         self.confidence_ = self.fit_.confidence.to_numpy()[rows]
         self.n_features_in_ = matrix.shape[1]

@@ -4,9 +4,8 @@ import numpy as np
 
 INK, MUTED, PALE = "#1c2430", "#66707c", "#dddddd"
 # Paul Tol's "muted" scheme, which colour-blind readers can tell apart; then the same lighter, and darker.
-_HUES = np.array(
-    [[*bytes.fromhex(code)] for code in "332288 CC6677 44AA99 DDCC77 882255 88CCEE 117733 AA4499 999933".split()]
-)
+_MUTED_SCHEME = bytes.fromhex("332288 CC6677 44AA99 DDCC77 882255 88CCEE 117733 AA4499 999933")
+_HUES = np.reshape([*_MUTED_SCHEME], (-1, 3))
 _PALETTE = np.array([f"#{bytes(map(int, rgb)).hex()}" for rgb in [*_HUES, *(0.55 * _HUES + 115), *(0.65 * _HUES)]])
 
 

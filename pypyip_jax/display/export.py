@@ -48,13 +48,12 @@ def export(fit: "Fit", path: Path, table: str | None = None) -> None:
 
 def _with_text(table: pd.DataFrame, write: Callable[[Any], Any]) -> pd.DataFrame:
     """With every column that is not of numbers as text."""
-    columns = {
-        title: column.map(write, na_action="ignore")
-        if not is_numeric_dtype(column.cat.categories if column.dtype == "category" else column)
-        else column
+    texts = {
+        title: column.map(write, na_action="ignore").astype(object)  # pandas writes categories to CSV slowly
         for title, column in table.items()
+        if not is_numeric_dtype(getattr(column.dtype, "categories", column))
     }
-    return table.assign(**columns)
+    return table.assign(**texts)
 
 
 def _usual_sheets(fit: "Fit") -> dict[str, pd.DataFrame]:
@@ -88,15 +87,17 @@ def _write_workbook(sheets: dict[str, pd.DataFrame], path: Path) -> None:
         return text
 
     def cell(sheet: Any, value: Any) -> Any:
-        if not isinstance(value, str):
-            return None if pd.isna(value) else value
-        text = WriteOnlyCell(sheet, value)
+        if pd.isna(value):
+            return None
+        if not isinstance(value, str) and np.isfinite(value):
+            return value
+        text = WriteOnlyCell(sheet, str(value))
         text.data_type = "s"
         return text
 
     for name, table in sheets.items():
         _check_sheet(name, *table.shape)
-        # Excel's numbers have 15 digits, which is too few for 64-bit ids. It has no infinity either.
+        # Excel's numbers have 15 digits, which is too few for 64-bit ids.
         names = dict.fromkeys(NAME_COLUMNS.intersection(table), object)
         sheets[name] = _with_text(table.astype(names), coded)
     workbook = Workbook(write_only=True)
@@ -108,5 +109,5 @@ def _write_workbook(sheets: dict[str, pd.DataFrame], path: Path) -> None:
                 28 if title in NAME_COLUMNS else max(len(title) + 3, 10)
             )
         for row in [table.columns, *table.itertuples(index=False, name=None)]:
-            sheet.append([cell(sheet, "inf" if value is not pd.NA and value == np.inf else value) for value in row])
+            sheet.append([cell(sheet, value) for value in row])
     workbook.save(path)

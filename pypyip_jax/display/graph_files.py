@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from xml.sax.saxutils import escape
 
 import numpy as np
+import pandas as pd
 
 from pypyip_jax.display.colours import colours_of
 from pypyip_jax.display.text import visible
-from pypyip_jax.display.vertices import Vertices
 
 if TYPE_CHECKING:
     from pypyip_jax.result import Fit
@@ -76,12 +76,11 @@ def write_graph(fit: "Fit", path: Path, form: Format) -> None:
     """A vertex's id is its name, unless two names read alike; then it is its number."""
     names = list(map(_text, fit.network.names.tolist()))
     ids = np.array(names if len(set(names)) == len(names) else range(len(names)), object)
-    labels = Vertices(fit).labels
-    columns = {"community": np.where(labels < 0, None, labels), "confidence": fit.confidence.round(4)}
+    columns = {"community": fit.labels, "confidence": fit.confidence.round(4)}
     if fit.network.two_mode:
         columns["side"] = np.asarray(fit.network.second_side, int)
     values = map("".join, zip(*(_values(form, title, column) for title, column in columns.items()), strict=True))
-    colours = (bytes.fromhex(colour[1:]) for colour in colours_of(labels))
+    colours = (bytes.fromhex(colour[1:]) for colour in colours_of(fit.labels.fillna(-1).to_numpy(int)))
     attributes = "".join(form.attribute.format(title, TYPES[title]) for title in columns)
     with path.open("w", encoding="utf-8") as file:
         file.write('<?xml version="1.0" encoding="UTF-8"?>\n')
@@ -97,7 +96,7 @@ def write_graph(fit: "Fit", path: Path, form: Format) -> None:
 
 
 def _values(form: Format, title: str, column: Any) -> Iterator[str]:
-    return ("" if value is None or value != value else form.value.format(title, value) for value in column.tolist())
+    return ("" if pd.isna(value) else form.value.format(title, value) for value in column.tolist())
 
 
 def _links(fit: "Fit", ids: np.ndarray, form: Format) -> Iterator[str]:

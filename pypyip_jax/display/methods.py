@@ -4,9 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pypyip_jax.display.text import counted
+from pypyip_jax.display.text import counted, symbol
 from pypyip_jax.inference.encoding import encode_prior
-from pypyip_jax.model.hyperparameters import PAPER_PRIORS
 from pypyip_jax.posterior.diagnostics import LEAST_ESS, MOST_R_HAT
 
 if TYPE_CHECKING:
@@ -16,7 +15,7 @@ CITATION = (
     "Wang, J. and Li, K. (2021). Pitman–Yor process mixture model for community structure exploration "
     "considering latent interaction patterns. Chinese Physics B, 30(12)."
 )
-SYMBOLS = {"alpha": "α", "theta": "θ", "beta": "β", "beta_in": "β_in"}
+AS_IN_PAPER = {"Exponential(1)": "Gamma(1, 1)", "Uniform(0, 1)": "Beta(1, 1)"}
 KERNELS = {"slice": "slice sampling", "nuts": "the No-U-Turn sampler", "hmc": "Hamiltonian Monte Carlo"}
 EVIDENCE = {"both": "sends and receives", "out": "sends", "in": "receives"}
 
@@ -52,7 +51,7 @@ def _data_and_model(fit: "Fit") -> list[str]:
             "Positive weights were classed as weak or strong at their median, and any negative ones apart."
         )
     if left_out := int(fit.labels.isna().sum()):
-        sentences.append(f"We left {counted(left_out, 'vertex', 'vertices')} without evidence unassigned.")
+        sentences.append(f"We gave no community to {counted(left_out, 'vertex', 'vertices')} without evidence.")
     if problem.held is not None:
         sentences.append(f"We held {counted(int((problem.held >= 0).sum()), 'vertex', 'vertices')} at known labels.")
     if problem.sides_apart:
@@ -62,20 +61,16 @@ def _data_and_model(fit: "Fit") -> list[str]:
 
 
 def _prior(name: str, prior: Any) -> str:
-    def written(value: Any) -> str:
-        if not isinstance(value, dict):
-            return f"{value:g}" if isinstance(value, float) else str(value)
-        arguments = [written(part) for part in value.get("arguments", {}).values() if part is not None]
-        return value.get("unsaved") or f"{value['class']}({', '.join(arguments)})"
-
     encoded = encode_prior(prior)
-    usual = {
-        written(encode_prior(PAPER_PRIORS.alpha)): "Gamma(1, 1)",
-        written(encode_prior(PAPER_PRIORS.theta)): "Beta(1, 1)",
-    }
-    return (
-        f"{SYMBOLS[name]} {'~' if isinstance(encoded, dict) else '='} {usual.get(written(encoded), written(encoded))}"
-    )
+    text = _written(encoded)
+    return f"{symbol(name)} {'~' if isinstance(encoded, dict) else '='} {AS_IN_PAPER.get(text, text)}"
+
+
+def _written(encoded: Any) -> str:
+    if not isinstance(encoded, dict):
+        return f"{encoded:g}" if isinstance(encoded, float) else str(encoded)
+    arguments = [_written(part) for part in encoded.get("arguments", {}).values() if part is not None]
+    return encoded.get("unsaved") or f"{encoded['class']}({', '.join(arguments)})"
 
 
 def _inference(fit: "Fit") -> list[str]:
@@ -102,7 +97,8 @@ def _inference(fit: "Fit") -> list[str]:
 def _convergence(fit: "Fit") -> str:
     if not fit.ensemble.convergence.judged:
         return "That is too little to judge convergence."
-    figures = f"largest R-hat {fit.diagnostics['r_hat'].max():.3f}, smallest bulk ESS {fit.diagnostics['ess_bulk'].min():,.0f}"
+    r_hat, ess = fit.diagnostics["r_hat"].max(), fit.diagnostics["ess_bulk"].min()
+    figures = f"largest R-hat {r_hat:.3f}, smallest bulk ESS {ess:,.0f}"
     return (
         f"The chains {'met' if fit.converged else 'did not meet'} our criteria for convergence, which were an R-hat of "
         f"at most {MOST_R_HAT}, an ESS of at least {LEAST_ESS}, and agreement on the partition ({figures})."
@@ -113,7 +109,7 @@ def _result(fit: "Fit") -> list[str]:
     count = counted(fit.ensemble.communities, "community", "communities")
     if fit.ensemble.is_cut:
         best = counted(len(np.unique(fit.record.run.best.labels)), "community", "communities")
-        found = f"The best partition found had {best}; we report {count}, from a cut of its hierarchy with vertices then reassigned."
+        found = f"The best partition found had {best}. We cut its hierarchy at {count}, and reassigned the vertices."
     elif fit.structure_found:
         found = f"We report the best partition found, with {count} (log posterior {fit.log_posterior:,.1f})."
     else:

@@ -12,7 +12,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from pypyip_jax.display.colours import colours_of
-from pypyip_jax.display.text import counted, visible
+from pypyip_jax.display.text import counted, symbol, visible
 from pypyip_jax.display.vertices import DOUBTFUL_BELOW, Vertices
 from pypyip_jax.files import replacing
 
@@ -52,7 +52,7 @@ class Page:
         with for_browser():
             figure, image = Figure((width, height), layout="constrained"), io.BytesIO()
             getattr(self._plots, plot)(figure.subplots(), **options)
-            figure.savefig(image, format="svg", metadata={"Date": None})
+            figure.savefig(image, format="svg", dpi=220, metadata={"Date": None})
         return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
 
     def members(self, community: int, most: int) -> list[tuple[Any, bool]]:
@@ -83,7 +83,7 @@ class Page:
         return int((self.fit.confidence < DOUBTFUL_BELOW).sum())
 
     def least_sure(self) -> list[tuple]:
-        """Name, community and confidence, then the likeliest other community and its chance. Best-linked first among equals."""
+        """Name, community and confidence, then the likeliest other community and its chance."""
         confidence = self.fit.confidence.to_numpy()
         shown = np.lexsort((-self.vertices.degrees, confidence))[: min(self.doubtful, MOST_ROWS)]
         chances = self.fit.probabilities(self.vertices.names[shown])
@@ -123,6 +123,7 @@ def _render(template: str, page: Page) -> str:
     environment.filters |= {
         "name": lambda name: visible(name, LONGEST_NAME),
         "counted": counted,
+        "symbol": symbol,
         "number": lambda value, form=",": "–" if pd.isna(value) else format(value, form).replace("-", "−"),
         "colour": lambda label: colours_of(np.array(-1 if pd.isna(label) else label)).item(),
         "prose": _prose,

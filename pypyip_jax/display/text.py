@@ -5,6 +5,7 @@ import re
 _UNSHOWN = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _FORMULA_START = re.compile(r"\s*[=+@-]|[\t\r]")
 _HARMLESS = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|@[\w.]+")
+_SYMBOLS = {"alpha": "α", "theta": "θ", "beta": "β", "beta_in": "β_in", "total_log_likelihood": "log-likelihood"}
 
 
 def escaped(letter: str) -> str:
@@ -35,3 +36,8 @@ def spreadsheet_safe(name: object) -> str:
 def counted(count: int, one: str, many: str | None = None) -> str:
     """Such as "1 chain" and "2,000 draws"."""
     return f"{count:,} {one if count == 1 else many or f'{one}s'}"
+
+
+def symbol(quantity: str) -> str:
+    """What a reader calls one of the traces."""
+    return _SYMBOLS.get(quantity, quantity.replace("_", " "))

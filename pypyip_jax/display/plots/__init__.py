@@ -13,6 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from pypyip_jax.display.colours import INK, MUTED, PALE
 from pypyip_jax.display.plots import canvas, graph, matrix
 from pypyip_jax.display.plots.tree import draw_tree
+from pypyip_jax.display.text import symbol
 from pypyip_jax.display.vertices import DOUBTFUL_BELOW, Vertices, evenly_spaced
 from pypyip_jax.errors import InputError
 from pypyip_jax.inference.settings import check_choice
@@ -25,7 +26,6 @@ MOST_FLOWS_WRITTEN = 14  # communities
 MOST_COMPARED = 300  # vertices
 MOST_TRACED_POINTS, MOST_BOXES = 20_000, 16
 BLUE, ORANGE = "#4d74a3", "#e69f00"
-SYMBOLS = {"total_log_likelihood": "log-likelihood", "alpha": "α", "theta": "θ", "beta": "β", "beta_in": "β inside"}
 
 
 class Plots:
@@ -48,24 +48,27 @@ class Plots:
         shown = vertices.ordered(fit.hierarchy.order if order == "hierarchy" else None)
         with_tree = order == "hierarchy" and not fit.network.two_mode
         if truth is not None:
-            fit.align(truth)  # which refuses labels of other vertices
-        ax = panel = canvas.axes_or_new(ax, 7.5 if truth is None else 13, 7 + 1.5 * with_tree)
+            known, names = fit.record.problem.numbered(truth, "truth", must_exist=False)
+            if not len(names):
+                raise InputError("`truth` labels no vertex of this fit. Give a dict or Series by vertex name.")
+        ax = panel = canvas.axes_or_new(
+            ax, 7.5 if truth is None else 13, (7 if truth is None else 6.3) + 1.5 * with_tree
+        )
         if truth is not None or with_tree:
             ax.set_axis_off()
-            left, height = 0 if truth is None else 0.56, 0.8 if with_tree else 1
+            left, height = 0 if truth is None else 0.535, 0.8 if with_tree else 1
             panel = ax.inset_axes((left, 0, 1 - left, height))
         matrix.draw_links(panel, vertices, shown, layer)
-        matrix.draw_communities(panel, vertices, shown)
+        matrix.draw_communities(panel, vertices, shown, names=truth is None)
         if with_tree:
             columns = np.append(vertices.sizes, len(shown) - vertices.sizes.sum())
             draw_tree(panel.inset_axes((0, 1.01, 1, 0.24)), fit.hierarchy, columns)
         else:
             canvas.title(panel, None if truth is None else "By community", layer)
         if truth is not None:
-            known, names = fit.record.problem.numbered(truth, "truth", must_exist=False)
             sizes = np.append(np.bincount(known[known >= 0]), 0)
             shown = shown[np.lexsort((known[shown], -sizes[known[shown]]))]
-            panel = ax.inset_axes((0, 0, 0.44, height))
+            panel = ax.inset_axes((0, 0, 0.465, height))
             matrix.draw_links(panel, vertices, shown, layer, scale=False)
             matrix.draw_known(panel, vertices, shown, known, names)
             canvas.title(panel, "By known label", layer)
@@ -84,17 +87,22 @@ class Plots:
         # A square root keeps the small flows off the diagonal visible.
         shades = canvas.image(ax, flows, norm=PowerNorm(0.5, 0, 1), cmap=canvas.SHADES.with_extremes(bad=PALE))
         canvas.scale(ax, shades, "share of the row's links", ticks=[0, 0.05, 0.2, 0.5, 1], format="{x:g}")
-        canvas.community_bar(ax, "y", rows)
-        canvas.community_bar(ax, "x", columns)
+        crowded, marked = len(rows) > 5 * canvas.inches(ax, "y"), rows[:: 5 * -(-len(rows) // 50)]
+        for side, shown in zip(canvas.SIDES, (rows, columns), strict=True):
+            canvas.community_bar(ax, side, shown, numbers=not crowded)
+            if crowded:
+                canvas.name_ticks(ax, side, marked, marked + 0.5)
         if len(rows) <= min(MOST_FLOWS_WRITTEN, 3.5 * canvas.inches(ax, "x")):
             for row, column in np.argwhere(flows >= 0.005):
-                flow, centred = flows[row, column], {"ha": "center", "va": "center", "in_layout": False}
-                ax.text(
-                    column + 0.5, row + 0.5, f"{flow:.2f}", color=canvas.ink_on(shades.to_rgba(flow)), size=8, **centred
-                )
+                flow = flows[row, column]
+                canvas.write_on(ax, shades.to_rgba(flow), column + 0.5, row + 0.5, f"{flow:.2f}", size=8)
         own, other = ("to", "from") if patterns.view.direction == "in" else ("from", "to")
         ax.set(ylabel=f"{own} community", xlabel=f"{other} community" + " (grey: none)" * ("unassigned" in table))
-        part = f"{len(rows):,} largest of {patterns.communities:,}" if len(rows) < patterns.communities else None
+        part = (
+            f"{len(rows):,} largest of {patterns.communities:,} communities"
+            if len(rows) < patterns.communities
+            else None
+        )
         canvas.title(ax, layer, {"out": "links sent", "in": "links received"}.get(patterns.view.direction), part)
         return ax
 
@@ -108,11 +116,11 @@ class Plots:
         return ax
 
     def dendrogram(self, ax: Axes | None = None) -> Axes:
-        """The tree of merges in `Fit.hierarchy`. `matrix(order="hierarchy")` has the same order."""
-        hierarchy = self._fit.hierarchy
+        """The tree of merges in `Fit.hierarchy`, with wider leaves for larger communities."""
+        hierarchy, widths = self._fit.hierarchy, np.ceil(np.sqrt(self._vertices.sizes)).astype(int)
         ax = canvas.axes_or_new(ax, 7.5, 4)
-        draw_tree(ax, hierarchy, np.ones(len(hierarchy.order)))
-        canvas.community_bar(ax, "x", hierarchy.order)
+        draw_tree(ax, hierarchy, widths)
+        canvas.community_bar(ax, "x", np.repeat(hierarchy.order, widths[hierarchy.order]))
         ax.set_xlabel("community")
         return ax
 
@@ -125,11 +133,14 @@ class Plots:
             raise InputError("None of the `vertices` has a community. Name others, or leave the option out.")
         table = self._fit.co_membership(self._vertices.names[shown])
         ax = canvas.axes_or_new(ax, 7.5, 6.7)
-        canvas.scale(ax, canvas.image(ax, table.to_numpy(), vmin=0, vmax=1), "chance of sharing a community")
-        for side in "x", "y":
+        canvas.scale(
+            ax, canvas.image(ax, table.to_numpy(), cmap=canvas.SHADES, vmin=0, vmax=1), "chance of sharing a community"
+        )
+        for side in canvas.SIDES:
             canvas.community_bar(ax, side, self._vertices.labels[shown])
             canvas.name_ticks(ax, side, table.index)
-        canvas.title(ax, f"{len(shown):,} of {len(everyone):,} vertices" if len(shown) < len(everyone) else None)
+        label = f"{len(shown):,} of " * (len(shown) < len(everyone)) + f"{len(everyone):,} vertices"
+        ax.set(xlabel=label, ylabel=label)
         return ax
 
     def traces(self, ax: Axes | None = None, *, quantity: str = "total_log_likelihood") -> Axes:
@@ -148,7 +159,7 @@ class Plots:
         ax.margins(x=0)
         ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
         ax.yaxis.set_major_formatter(lambda value, _: f"{value:,.10g}".replace("-", "−"))
-        return canvas.open_frame(ax, "draw", SYMBOLS.get(quantity, quantity.replace("_", " ")))
+        return canvas.open_frame(ax, "draw", symbol(quantity))
 
     def beta(self, ax: Axes | None = None) -> Axes:
         """A box of each chain's β, for up to 16 chains; under the affinity model, of β inside and outside."""
@@ -158,11 +169,20 @@ class Plots:
         chains = np.arange(min(len(traces["beta"]), MOST_BOXES))
         for offset, (name, colour) in enumerate(boxes.items()):
             places = chains + 0.36 * (offset - (len(boxes) - 1) / 2)
-            style = {"boxprops": {"facecolor": colour, "linewidth": 0}, "medianprops": {"color": INK}, "widths": 0.32}
-            ax.boxplot(traces[name][chains].T, positions=places, whis=(0, 100), patch_artist=True, **style)
+            box = {"facecolor": colour, "linewidth": 0}
+            values = traces[name][chains].T
+            ax.boxplot(
+                values,
+                whis=(0, 100),
+                positions=places,
+                widths=0.32,
+                patch_artist=True,
+                boxprops=box,
+                medianprops={"color": INK},
+            )
         ax.set_xticks(chains, map(str, chains))
         if len(boxes) > 1:
-            ax.set_yscale("log")
+            ax.set_yscale("log" if ax.dataLim.y1 > 30 * ax.dataLim.y0 else "linear")
             _legend(ax, [Patch(color=ORANGE, label="inside"), Patch(color=BLUE, label="outside")])
         part = f" (first {len(chains)} of {len(traces['beta']):,})" * (len(chains) < len(traces["beta"]))
         return canvas.open_frame(ax, f"chain{part}", "β")

@@ -1,6 +1,6 @@
 """What the plots share: axes, bars of community colours, and scales."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from typing import Any, Literal
 
 import numpy as np
@@ -8,14 +8,16 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import LinearSegmentedColormap, to_rgb
-from matplotlib.transforms import Affine2D, ScaledTranslation, blended_transform_factory
+from matplotlib.transforms import Affine2D, BboxTransformTo, ScaledTranslation, blended_transform_factory
 
 from pypyip_jax.display.colours import INK, MUTED, colours_of
 from pypyip_jax.display.plots.lettering import lettered
+from pypyip_jax.display.vertices import evenly_spaced
 
 Side = Literal["x", "y"]
+SIDES: tuple[Side, Side] = "y", "x"  # of the rows, and of the columns
 BAR = 11  # points thick
-MOST_NAMED = 90
+MOST_NAMED, MOST_BLOCKS = 120, 1000
 SHADES = LinearSegmentedColormap.from_list("shades", ["white", "#b4c6dc", "#4d74a3", "#101f3c"])
 
 
@@ -39,9 +41,10 @@ def runs(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return starts, np.append(starts[1:], len(values))
 
 
-def ink_on(colour: Any) -> str:
-    """For text on this background."""
-    return INK if np.dot(to_rgb(colour), [0.3, 0.59, 0.11]) > 0.52 else "white"
+def write_on(ax: Axes, background: Any, x: float, y: float, text: str, **options: Any) -> None:
+    """Centred, in whichever of ink and white stands out."""
+    colour = INK if np.dot(to_rgb(background), [0.3, 0.59, 0.11]) > 0.52 else "white"
+    ax.text(x, y, text, color=colour, ha="center", va="center", in_layout=False, **options)
 
 
 def image(ax: Axes, values: np.ndarray, steps: Any = 1, **options: Any) -> ScalarMappable:
@@ -49,8 +52,9 @@ def image(ax: Axes, values: np.ndarray, steps: Any = 1, **options: Any) -> Scala
     height, width = np.multiply(values.shape, steps)
     ax.set(xticks=[], yticks=[])
     ax.spines[:].set(color=MUTED, linewidth=0.5, visible=True)
-    defaults = {"cmap": SHADES, "interpolation": "none", "aspect": "auto", "origin": "upper"}
-    return ax.imshow(values, extent=(0, width, height, 0), **defaults | options)
+    return ax.imshow(
+        values, extent=(0, width, height, 0), origin="upper", aspect="auto", interpolation="none", **options
+    )
 
 
 def scale(ax: Axes, shown: ScalarMappable, label: str, **options: Any) -> None:
@@ -64,7 +68,7 @@ def scale(ax: Axes, shown: ScalarMappable, label: str, **options: Any) -> None:
 
 def bar(ax: Axes, side: Side, starts: np.ndarray, ends: np.ndarray, colours: Any, place: int = 0) -> Any:
     """Blocks of colour below or left of the axes. Gives their transform, which counts points across the bar."""
-    points = Affine2D().scale(1 / 72) + ax.figure.dpi_scale_trans + ScaledTranslation(0, 0, ax.transAxes)
+    points = Affine2D().scale(1 / 72) + ax.figure.dpi_scale_trans + ScaledTranslation(0, 0, BboxTransformTo(ax.bbox))
     flip = 1 if side == "x" else -1
     transform = blended_transform_factory(*[ax.transData, points][::flip])
     near = -2 - place * (BAR + 1)
@@ -80,26 +84,29 @@ def bar(ax: Axes, side: Side, starts: np.ndarray, ends: np.ndarray, colours: Any
 
 def community_bar(ax: Axes, side: Side, labels: np.ndarray, *, numbers: bool = True) -> None:
     """Each row's or column's community, with its number where there is room."""
-    starts, ends = runs(labels)
-    colours = colours_of(labels[starts])
+    sample = evenly_spaced(labels, MOST_BLOCKS)
+    starts, ends = runs(sample)
+    shown, step = sample[starts], len(labels) / len(sample)
+    starts, ends, colours = starts * step, ends * step, colours_of(shown)
     transform = bar(ax, side, starts, ends, colours)
     room = (ends - starts) / len(labels) * inches(ax, side) * 72
-    for run in np.flatnonzero((room > 6) & (labels[starts] >= 0) & numbers):
-        if room[run] > 4.6 * len(number := str(labels[starts[run]])):
+    for run in np.flatnonzero((room > 6) & (shown >= 0) & numbers):
+        if room[run] > 4.6 * len(number := str(shown[run])):
             position = ((starts[run] + ends[run]) / 2, -2.4 - BAR / 2)
             x, y, angle = (*position, 0) if side == "x" else (*position[::-1], 90 * (len(number) > 2))
-            style = {"color": ink_on(colours[run]), "size": 7, "ha": "center", "va": "center", "rotation": angle}
-            ax.text(x, y, number, transform=transform, in_layout=False, **style)
+            write_on(ax, colours[run], x, y, number, size=7, rotation=angle, transform=transform)
 
 
-def name_ticks(ax: Axes, side: Side, names: Sequence[Any], places: np.ndarray | None = None) -> None:
+def name_ticks(ax: Axes, side: Side, names: Collection[Any], places: np.ndarray | None = None) -> None:
     """Name the rows or columns, or these places, if there are few enough to read."""
     size = min(8, 0.82 * 72 * inches(ax, side) / max(len(names), 1))
-    if len(names) <= MOST_NAMED and size >= 3.5:
+    if len(names) <= MOST_NAMED and size >= 3:
         texts, options = lettered(names)
         axis = getattr(ax, f"{side}axis")
         places = np.arange(len(names)) + 0.5 if places is None else places
-        axis.set_ticks(places, texts, size=size, rotation=90 * (side == "x"), **options)
+        axis.set_ticks(
+            places, texts, size=size, rotation=90 * (side == "x" and max(map(len, texts), default=0) > 2), **options
+        )
         axis.labelpad = 4
 
 

@@ -1,10 +1,11 @@
 """The network itself: vertex by vertex if it is small, else as a disc of dots for each community."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import EllipseCollection, LineCollection
 from matplotlib.lines import Line2D
-from matplotlib.patheffects import withStroke
 from scipy import sparse
 from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import cdist
@@ -18,7 +19,7 @@ from pypyip_jax.posterior.flows import between
 
 MOST_VERTICES, MOST_DISCS, MOST_DOTS, MOST_LINES = 400, 300, 5000, 4000
 MOST_NAMES, MOST_NUMBERS, MOST_IN_LEGEND = 40, 40, 12
-LINES_PER_DISC = 3
+LINES_PER_DISC, STEPS = 3, 200
 GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
 
@@ -32,36 +33,44 @@ def draw_network(ax: Axes, vertices: Vertices, doubtful_below: float) -> None:
     faces, rims = np.where(doubtful, "white", colours), np.where(doubtful, colours, "white")
     rim = min(1.2, 12 / np.sqrt(len(shown)) + 0.2)
     dots.set(facecolor=faces, edgecolor=rims, linewidth=np.where(doubtful, rim, rim / 3), zorder=2)
+    dots.set_rasterized(len(shown) > MOST_VERTICES)  # which keeps vector files small
     ax.add_collection(dots, autolim=False)
     ax.update_datalim([places.min(axis=0) - diameters.max(), places.max(axis=0) + diameters.max()])
     ax.margins(0.03)
     ax.set_aspect("equal")
     ax.set_axis_off()
     if doubtful.any():
-        keys.append(_key(f"confidence below {doubtful_below:g}", MUTED, markerfacecolor="white"))
+        keys.append(_key(f"confidence below {doubtful_below:g}", MUTED, "white"))
     if keys:
         options = {"frameon": False, "fontsize": "small", "handletextpad": 0, "columnspacing": 0.8}
         ax.legend(handles=keys, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=min(len(keys), 8), **options)
 
 
 def lay_out(distances: np.ndarray) -> np.ndarray:
-    """Points about these distances apart, wider than high. Parts with no path between them lie side by side."""
-    import networkx
+    """Points about these distances apart, wider than high, within 1 of the centre.
 
-    distances = np.minimum(distances, 0.75 * distances[np.isfinite(distances)].max() + 1)
+    This is stress majorisation, because networkx's Kamada–Kawai layout takes seconds on 300 points.
+    """
+    if len(distances) == 1:
+        return np.zeros((1, 2))
+    # Parts with no path between them lie side by side.
+    distances = np.where(np.isinf(distances), 0.6 * distances[np.isfinite(distances)].max() + 1, distances)
     # Classical scaling gives a start that needs no seed. The spiral parts vertices with the same neighbours.
     centred = distances**2 - (distances**2).mean(axis=0)
     values, vectors = np.linalg.eigh((centred.mean(axis=1, keepdims=True) - centred) / 2)
-    start = (vectors * np.sqrt(values.clip(0)))[:, -2:] + 0.1 * _spiral(len(distances)) / np.sqrt(len(distances))
-    by_pair = {first: dict(enumerate(row)) for first, row in enumerate(distances.tolist())}
-    found = networkx.kamada_kawai_layout(networkx.empty_graph(len(start)), by_pair, dict(enumerate(start)))
-    places = np.array(list(found.values()))
-    return places @ np.linalg.svd(places, full_matrices=False)[2].T
+    places = (vectors * np.sqrt(values.clip(0)))[:, -2:] + 0.1 * _spiral(len(values)) / np.sqrt(len(values))
+    weights = np.where(distances > 0, distances, np.inf) ** -2.0
+    weights /= weights.sum(axis=1, keepdims=True)
+    for _ in range(STEPS):
+        stretch = weights * distances / (cdist(places, places) + 1e-9)
+        places = (weights - stretch) @ places + stretch.sum(axis=1, keepdims=True) * places
+    places -= places.mean(axis=0)
+    return places @ np.linalg.svd(places, full_matrices=False)[2].T / abs(places).max()
 
 
 def spread(places: np.ndarray, radii: np.ndarray) -> np.ndarray:
     """Push overlapping circles apart."""
-    for _ in range(200):
+    for _ in range(STEPS):
         gaps = cdist(places, places) + np.diag(np.full(len(places), np.inf)) + 1e-9
         push = (np.add.outer(radii, radii) / gaps - 1).clip(0) * radii / np.add.outer(radii, radii)
         if push.max() < 0.01:
@@ -80,25 +89,25 @@ def _draw_vertices(ax: Axes, vertices: Vertices, shown: np.ndarray) -> tuple:
     pairs = evenly_spaced(np.column_stack([sources, targets]), MOST_LINES)
     alpha = np.clip(6 / np.sqrt(len(pairs)), 0.08, 0.5)
     ax.add_collection(LineCollection(places[pairs], colors=MUTED, linewidths=0.6, alpha=alpha, zorder=1))
-    by_degree = np.argsort(-degrees, kind="stable")
-    tops = places + np.outer(diameters / 2, [0, 1])
-    _write_names(ax, vertices.names[shown[by_degree]], tops[by_degree])
+    ranks = np.arange(len(shown)) - np.argmax(labels[:, None] == labels, axis=1)  # within a community
+    first = np.lexsort((-degrees, ranks))
+    _write_names(ax, vertices.names[shown[first]], (places + np.outer(diameters / 2, [0, 1]))[first])
     listed = np.arange(min(vertices.communities, MOST_IN_LEGEND))
     return shown, places, diameters, list(map(_key, map(str, listed), colours_of(listed)))
 
 
-def _write_names(ax: Axes, names: object, places: np.ndarray) -> None:
-    """The best-linked first, leaving out any that would cover another."""
+def _write_names(ax: Axes, names: Iterable, places: np.ndarray) -> None:
+    """In this order, leaving out any that would cover another."""
     texts, options = lettered(names, 20)
     point = (np.ptp(places, axis=0) / [canvas.inches(ax, "x"), canvas.inches(ax, "y")]).max() / 72
     halves = point * np.array([[2.3 * len(text) + 1, 4.5] for text in texts])
     written: list[int] = []
-    for vertex, (text, place) in enumerate(zip(texts, places, strict=True)):
-        covers = (abs(places[written] - place) < halves[written] + halves[vertex]).all(axis=1)
+    for vertex, (text, (x, y)) in enumerate(zip(texts, places, strict=True)):
+        covers = (abs(places[written] - (x, y)) < halves[written] + halves[vertex]).all(axis=1)
         if len(written) < MOST_NAMES and not covers.any():
             written.append(vertex)
             backing = {"facecolor": "white", "alpha": 0.6, "linewidth": 0, "pad": 0.2}
-            ax.text(*place, text, size=7, color=INK, ha="center", va="bottom", bbox=backing, **options)
+            ax.text(x, y, text, size=7, color=INK, ha="center", va="bottom", bbox=backing, **options)
 
 
 def _draw_discs(ax: Axes, vertices: Vertices, _: np.ndarray) -> tuple:
@@ -113,20 +122,19 @@ def _draw_discs(ax: Axes, vertices: Vertices, _: np.ndarray) -> tuple:
     arcs = between(vertices.fit.ensemble.patterns())[:count, :count].toarray()
     arcs = (arcs + arcs.T) * (1 - np.eye(count))
     strongest = arcs * (arcs >= np.sort(arcs, axis=1)[:, [-min(LINES_PER_DISC, count)]])
-    centres = np.zeros((1, 2))
-    if count > 1:
-        hops = shortest_path(strongest, directed=False, unweighted=True)
-        centres = spread(1.5 * np.linalg.norm(radii) * lay_out(hops), 1.1 * radii + 0.5)
+    hops = shortest_path(strongest, directed=False, unweighted=True)
+    centres = spread(1.5 * np.linalg.norm(radii) * lay_out(hops), 1.1 * radii + 0.5)
     pairs = np.argwhere(np.triu(strongest + strongest.T))
     strengths = np.sqrt(arcs[*pairs.T] / max(arcs.max(), 1))
     widths = 0.2 + strengths * min(6, 25 / np.sqrt(count))
-    ax.add_collection(LineCollection(centres[pairs], colors=MUTED, linewidths=widths, alpha=0.3, zorder=1))
+    ax.add_collection(LineCollection([*centres[pairs]], colors=MUTED, linewidths=widths, alpha=0.3, zorder=1))
     discs = EllipseCollection(2 * radii, 2 * radii, 0, units="xy", offsets=centres, offset_transform=ax.transData)
     discs.set(facecolor="white", linewidth=0, zorder=1.5)
     ax.add_collection(discs, autolim=False)
-    halo = [withStroke(linewidth=2.5, foreground="white")]
-    for community, centre in enumerate(centres[:MOST_NUMBERS]):
-        ax.text(*centre, str(community), size=8, weight="bold", color=INK, ha="center", va="center", path_effects=halo)
+    backing = {"boxstyle": "round,pad=0.12,rounding_size=0.4", "facecolor": "white", "linewidth": 0, "alpha": 0.9}
+    for community, ((x, y), radius) in enumerate(zip(centres[:MOST_NUMBERS], radii, strict=False)):
+        y, anchor = (y, "center") if radius > 0.06 * np.linalg.norm(radii) else (y + radius, "bottom")
+        ax.text(x, y, str(community), size=7, color=INK, ha="center", va=anchor, bbox=backing)
     canvas.title(
         ax,
         f"A dot is {counted(per_dot, 'vertex', 'vertices')}",
@@ -144,5 +152,5 @@ def _spiral(count: int) -> np.ndarray:
     )
 
 
-def _key(label: str, colour: str, **options: str) -> Line2D:
-    return Line2D([], [], marker="o", linestyle="", color=colour, label=label, **options)
+def _key(label: str, colour: str, face: str | None = None) -> Line2D:
+    return Line2D([], [], marker="o", linestyle="", color=colour, markerfacecolor=face, label=label)

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from pypyip_jax.display.colours import MUTED
 from pypyip_jax.display.plots import canvas
-from pypyip_jax.display.vertices import Vertices, evenly_spaced
+from pypyip_jax.display.vertices import Vertices
 
 MOST_BINS = 360  # of a side
 LEAST_OUTLINED = 0.012  # of a side
@@ -22,7 +22,7 @@ def cells(vertices: Vertices, layer: object) -> tuple[sparse.coo_array, str]:
     network, links, unit = vertices.fit.network, vertices.links(layer), "links"
     if network.weighted and layer is None and all(each.data.min() > 0 for each in network.layers.values()):
         links, unit = sum(network.layers.values()), "weight"
-    return (links if network.directed and not network.two_mode else links.maximum(links.T)).tocoo(), unit
+    return (links if _has_arrows(vertices) else links.maximum(links.T)).tocoo(), unit
 
 
 def sides(vertices: Vertices, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -43,9 +43,9 @@ def draw_links(ax: Axes, vertices: Vertices, order: np.ndarray, layer: object, *
         bins.append(bin_of[ends])
     kept = (bins[0] >= 0) & (bins[1] >= 0)
     sums = np.bincount(bins[0][kept] * width + bins[1][kept], links.data[kept], height * width).reshape(height, width)
-    least, most = sums[sums > 0].min(), sums.max()
+    least, most = np.quantile(sums[sums > 0], [0.02, 1], method="lower")
     # Where most bins are empty, the lightest shade is too faint for the few that are not.
-    faintest = least * (least / most) ** 0.6 if np.median(sums) == 0 else least
+    faintest = least * (least / most) ** 0.6 if np.median(sums) == 0 and max(steps) > 1 else least
     norm = LogNorm(faintest if least < most else least / 2, most)
     shades = canvas.image(ax, np.ma.masked_equal(sums, 0), steps, cmap=LINK_SHADES, norm=norm)
     ax.set(xlim=(0, len(columns)), ylim=(len(rows), 0))
@@ -53,16 +53,16 @@ def draw_links(ax: Axes, vertices: Vertices, order: np.ndarray, layer: object, *
         ax.vlines(np.arange(1, width), 0, height, color="white", linewidth=0.5)
         ax.hlines(np.arange(1, height), 0, width, color="white", linewidth=0.5)
     if least < most and scale:
-        label = f"{unit} in a bin" if max(shape) > MOST_BINS else unit
+        label = f"{unit} in a bin" if max(steps) > 1 else unit
         ticks = LogLocator(subs=(1, 2, 5) if most < 100 * least else (1,))
         canvas.scale(ax, shades, label, ticks=ticks, format="{x:,g}", boundaries=np.geomspace(least, most))
-    if vertices.fit.network.directed and not vertices.fit.network.two_mode:
-        ax.set(xlabel="target", ylabel="source")
+    down, across = ("sources", "targets") if _has_arrows(vertices) else ("vertices", "vertices")
+    ax.set(ylabel=f"{len(rows):,} {down}", xlabel=f"{len(columns):,} {across}")
 
 
-def draw_communities(ax: Axes, vertices: Vertices, order: np.ndarray, *, names: bool = True) -> None:
+def draw_communities(ax: Axes, vertices: Vertices, order: np.ndarray, *, names: bool) -> None:
     """The colour bars, the borders between communities, and the vertices' names."""
-    for side, shown in zip(("y", "x"), sides(vertices, order), strict=True):
+    for side, shown in zip(canvas.SIDES, sides(vertices, order), strict=True):
         canvas.community_bar(ax, side, vertices.labels[shown])
         outline(ax, side, vertices.labels[shown])
         if names:
@@ -71,13 +71,10 @@ def draw_communities(ax: Axes, vertices: Vertices, order: np.ndarray, *, names: 
 
 def draw_known(ax: Axes, vertices: Vertices, order: np.ndarray, known: np.ndarray, names: pd.Index) -> None:
     """A grey, named bar of the known labels, and inside it the colours of the communities that they hold."""
-    for side, shown in zip(("y", "x"), sides(vertices, order), strict=True):
-        sample = evenly_spaced(vertices.labels[shown], 4 * MOST_BINS)
-        starts, ends = canvas.runs(sample)
-        step = len(shown) / len(sample)
-        canvas.bar(ax, side, starts * step, ends * step, canvas.colours_of(sample[starts]))
+    for side, shown in zip(canvas.SIDES, sides(vertices, order), strict=True):
+        canvas.community_bar(ax, side, vertices.labels[shown], numbers=False)
         starts, ends = outline(ax, side, known[shown])
-        wide = ends - starts >= 1.5 * LEAST_OUTLINED * len(shown)
+        wide = ends - starts >= 2 * LEAST_OUTLINED * len(shown)
         starts, ends = starts[wide], ends[wide]
         canvas.bar(ax, side, starts, ends, [MUTED, "#b9bfc7"], place=1)
         texts = [names[code] if code >= 0 else "unlabelled" for code in known[shown[starts]]]
@@ -91,3 +88,8 @@ def outline(ax: Axes, side: canvas.Side, groups: np.ndarray) -> tuple[np.ndarray
     rule, across = (ax.vlines, ax.get_xaxis_transform()) if side == "x" else (ax.hlines, ax.get_yaxis_transform())
     rule(starts[1:][wide[1:] | wide[:-1]], 0, 1, transform=across, color=MUTED, linewidth=0.4, alpha=0.6)
     return starts, ends
+
+
+def _has_arrows(vertices: Vertices) -> bool:
+    """In two-mode data the sides take the place of sources and targets."""
+    return vertices.fit.network.directed and not vertices.fit.network.two_mode
