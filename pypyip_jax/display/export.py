@@ -39,9 +39,7 @@ def export(fit: "Fit", path: Path, table: str | None = None) -> None:
         elif suffix == ".xlsx":
             _write_workbook({table: tables.TABLES[table](fit)} if table else _usual_sheets(fit), draft)
         elif suffix == ".csv":
-            _with_text(tables.TABLES[table or "labels"](fit), spreadsheet_safe).to_csv(
-                draft, index=False, lineterminator="\n"
-            )
+            _write_csv(tables.TABLES[table or "labels"](fit), draft)
         else:
             _with_text(tables.TABLES[table or "labels"](fit), str).to_parquet(draft, index=False)
 
@@ -54,6 +52,13 @@ def _with_text(table: pd.DataFrame, write: Callable[[Any], Any]) -> pd.DataFrame
         if not is_numeric_dtype(getattr(column.dtype, "categories", column))
     }
     return table.assign(**texts)
+
+
+def _write_csv(table: pd.DataFrame, path: Path) -> None:
+    table = _with_text(table, spreadsheet_safe)
+    # Before Python 3.13, a carriage return in a name is quoted only if lines end in one.
+    has_return = any("\r" in "".join(table[title].dropna()) for title in table if table[title].dtype == object)
+    table.to_csv(path, index=False, lineterminator="\r\n" if has_return else "\n")
 
 
 def _usual_sheets(fit: "Fit") -> dict[str, pd.DataFrame]:
@@ -105,9 +110,8 @@ def _write_workbook(sheets: dict[str, pd.DataFrame], path: Path) -> None:
         sheet = workbook.create_sheet(name)
         sheet.freeze_panes = "A2"
         for place, title in enumerate(table, 1):
-            sheet.column_dimensions[get_column_letter(place)].width = (
-                28 if title in NAME_COLUMNS else max(len(title) + 3, 10)
-            )
+            width = 28 if title in NAME_COLUMNS else max(len(title) + 3, 10)
+            sheet.column_dimensions[get_column_letter(place)].width = width
         for row in [table.columns, *table.itertuples(index=False, name=None)]:
             sheet.append([cell(sheet, value) for value in row])
     workbook.save(path)

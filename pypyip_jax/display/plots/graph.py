@@ -18,7 +18,7 @@ from pypyip_jax.display.vertices import Vertices, evenly_spaced
 from pypyip_jax.posterior.flows import between
 
 MOST_VERTICES, MOST_DISCS, MOST_DOTS, MOST_LINES = 400, 300, 5000, 4000
-MOST_NAMES, MOST_NUMBERS, MOST_IN_LEGEND = 40, 40, 12
+MOST_NAMES, MOST_NUMBERS, MOST_IN_LEGEND = 40, 40, 10
 LINES_PER_DISC, STEPS = 3, 200
 GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
@@ -43,7 +43,7 @@ def draw_network(ax: Axes, vertices: Vertices, doubtful_below: float) -> None:
         keys.append(_key(f"confidence below {doubtful_below:g}", MUTED, "white"))
     if keys:
         options = {"frameon": False, "fontsize": "small", "handletextpad": 0, "columnspacing": 0.8}
-        ax.legend(handles=keys, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=min(len(keys), 8), **options)
+        ax.legend(handles=keys, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=len(keys), **options)
 
 
 def lay_out(distances: np.ndarray) -> np.ndarray:
@@ -54,7 +54,7 @@ def lay_out(distances: np.ndarray) -> np.ndarray:
     if len(distances) == 1:
         return np.zeros((1, 2))
     # Parts with no path between them lie side by side.
-    distances = np.where(np.isinf(distances), 0.6 * distances[np.isfinite(distances)].max() + 1, distances)
+    distances = np.where(np.isinf(distances), 0.6 * distances[np.isfinite(distances)].max() + 2, distances)
     # Classical scaling gives a start that needs no seed. The spiral parts vertices with the same neighbours.
     centred = distances**2 - (distances**2).mean(axis=0)
     values, vectors = np.linalg.eigh((centred.mean(axis=1, keepdims=True) - centred) / 2)
@@ -133,8 +133,9 @@ def _draw_discs(ax: Axes, vertices: Vertices, _: np.ndarray) -> tuple:
     ax.add_collection(discs, autolim=False)
     backing = {"boxstyle": "round,pad=0.12,rounding_size=0.4", "facecolor": "white", "linewidth": 0, "alpha": 0.9}
     for community, ((x, y), radius) in enumerate(zip(centres[:MOST_NUMBERS], radii, strict=False)):
-        y, anchor = (y, "center") if radius > 0.06 * np.linalg.norm(radii) else (y + radius, "bottom")
-        ax.text(x, y, str(community), size=7, color=INK, ha="center", va=anchor, bbox=backing)
+        share = radius / np.linalg.norm(radii)
+        y, anchor = (y, "center") if share > 0.06 else (y + radius, "bottom")
+        ax.text(x, y, str(community), size=6.5 + 10 * share, color=INK, ha="center", va=anchor, bbox=backing)
     canvas.title(
         ax,
         f"A dot is {counted(per_dot, 'vertex', 'vertices')}",
