@@ -10,14 +10,14 @@ import numpy as np
 
 from pypyip_jax.display import results
 from pypyip_jax.errors import InputError
-from pypyip_jax.inference import checkpoints, storage
+from pypyip_jax.inference import checkpoints, hosts, storage
 from pypyip_jax.inference.checkpoints import Keeper
-from pypyip_jax.inference.problem import DEFAULT_PRIORS, Problem, choose_priors
+from pypyip_jax.inference.problem import MODELS, choose_priors, pose
 from pypyip_jax.inference.run import Runner
 from pypyip_jax.inference.settings import Settings, check_choice, whole_number
 from pypyip_jax.network.columns import Direction, WeightAs
-from pypyip_jax.network.read import read_network
 from pypyip_jax.posterior import checks
+from pypyip_jax.posterior.choice import choose_model
 from pypyip_jax.result import Fit, conclude, plan
 
 
@@ -63,7 +63,7 @@ def fit(
         until_converged: Double the draws until the chains converge, up to 32,000 or the time budget.
         time_budget: Seconds after which the run stops, with the first draws of the same chains.
         model: "paper" is PYP-IP as published, "affinity" also weighs whether a link stays inside its community,
-            and "auto" takes the one that predicts held-out links better.
+            and "auto" chooses between them on held-out links.
         communities: Report this many, by cutting the hierarchy.
         known: A dict or Series of labels by vertex name. Each label is held in a community of its own.
         sides_apart: Let no community mix the two sides of two-mode data.
@@ -88,33 +88,50 @@ def fit(
     7
     """
     began, deadline = time.perf_counter(), checkpoints.deadline_after(time_budget)
-    start, given = (start, None) if isinstance(start, str) else ("search", start)
+    start, given = (start, None) if isinstance(start, str) and not Path(start).is_file() else ("search", start)
     settings = Settings(
         seed, chains, draws, warmup, start, hyperparameter_kernel, split_merge, device, communities
     ).checked()
-    check_choice("model", model, list(DEFAULT_PRIORS))
+    check_choice("model", model, [*MODELS, "auto"])
     if until_converged and (draws == 0 or chains == 1):
         raise InputError("`until_converged` needs draws from at least 2 chains. Leave `draws` and `chains` out.")
     if out is not None and checkpoint is not None:
         raise InputError("`out` keeps its own checkpoint, fit.nc. Give either `out` or `checkpoint`.")
-    priors = choose_priors(model, {"alpha": alpha, "theta": theta, "beta": beta, "beta_in": beta_in})
-    network = read_network(network, **read_options)
-    problem = Problem(network, model, priors, direction, weight_as, bool(sides_apart)).knowing(known, given)
-    problem.check_cut(communities)
-    fingerprint, folder = checkpoints.fingerprint(problem, settings), None if out is None else Path(out)
-    keeper = Keeper(
-        problem, fingerprint, plan(folder / results.FIT if folder else checkpoint, deadline, until_converged, progress)
+    problems = pose(
+        network,
+        MODELS if model == "auto" else [model],
+        known=known,
+        start=given,
+        sides_apart=sides_apart,
+        direction=direction,
+        weight_as=weight_as,
+        **{"alpha": alpha, "theta": theta, "beta": beta, "beta_in": beta_in},
+        **read_options,
     )
-    earlier = keeper.find_earlier(overwrite=overwrite)
+    problems[0].check_cut(communities)
+    folder = None if out is None else Path(out)
+    course = plan(folder / results.FIT if folder else checkpoint, deadline, until_converged, progress)
+    keeper = Keeper(checkpoints.fingerprint(problems, settings), course)
+    progress = progress and hosts.is_leader()
+    earlier = keeper.find_earlier(problems[0], overwrite=overwrite)
     if folder is not None:
-        results.check_folder(folder, fingerprint, overwrite=overwrite or earlier is not None)
+        overwrite = overwrite or earlier is not None
+        hosts.from_leader(lambda: results.check_folder(folder, keeper.fingerprint, overwrite=overwrite))
     if progress:
-        print(f"Read {network}" + f"\nResuming from {keeper.path}" * bool(earlier), file=sys.stderr)
-    if earlier is not None and earlier.run.chains is not None:
-        settings = earlier.run.settings
+        print(f"Read {problems[0].network}" + f"\nResuming from {keeper.path}" * bool(earlier), file=sys.stderr)
+    seconds = {"read": time.perf_counter() - began}
+    if earlier is not None:
+        model, choice = earlier.problem.model, earlier.choice
+        settings = earlier.run.settings if earlier.run.chains else settings
+    else:
+        model, choice = choose_model(problems, settings, course.watch.progress) if model == "auto" else (model, None)
+        seconds |= {"choosing": time.perf_counter() - began - seconds["read"]} if choice else {}
+    [problem] = (problem for problem in problems if problem.model == model)
     runner = Runner(problem, settings, earlier.run if earlier else None)
-    runner.seconds.setdefault("read", time.perf_counter() - began)
-    return conclude(keeper, runner, folder)
+    runner.seconds = seconds | runner.seconds
+    if progress:
+        print(f"Needs about {runner.bytes_needed() / 1e9:.1f} GB on {runner.backend.description}", file=sys.stderr)
+    return conclude(keeper, runner, choice, folder)
 
 
 def load(path: str | os.PathLike) -> Fit:

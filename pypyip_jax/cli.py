@@ -1,8 +1,9 @@
 """The `pypyip` command."""
 
+import inspect
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,6 +14,7 @@ from typer import Argument, Option
 import pypyip_jax as pp
 
 CACHE_VARIABLE_HELP = "Compiled code is cached in the user's cache folder, or in JAX_COMPILATION_CACHE_DIR."
+INTERRUPTED = 130
 
 app = typer.Typer(
     help="Bayesian community detection with the PYP-IP model.",
@@ -22,80 +24,184 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-File = Annotated[str, Argument(help="A CSV or TSV edge list or matrix, or the name lesmis.", metavar="FILE")]
-Directed = Annotated[bool | None, Option("--directed/--undirected", help="An edge list is undirected by default.")]
-Weight = Annotated[str | None, Option(help="The column of weights, or true for a matrix's values.", metavar="COLUMN")]
-Layer = Annotated[str | None, Option(help="The column of each link's kind or time slice.", metavar="COLUMN")]
-Source = Annotated[str | None, Option(help="The column of sources.", metavar="COLUMN")]
-Target = Annotated[str | None, Option(help="The column of targets.", metavar="COLUMN")]
-Header = Annotated[bool | None, Option("--header/--no-header", help="Whether the first row holds titles.")]
-Layout = Annotated[str | None, Option(help="Needed only where a table could be either.", metavar="edges|matrix")]
-TwoMode = Annotated[
-    bool | None, Option("--two-mode", help="The two sides are different vertices, even under one name.")
-]
-SelfLoops = Annotated[bool, Option(help="Keep or drop links from a vertex to itself.")]
+File = Annotated[str, Argument(help="A file, or the name of a dataset such as lesmis.", metavar="FILE")]
+Saved = Annotated[Path, Argument(help="A saved fit, or the output folder that holds it.", metavar="FIT")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Seed = Annotated[int, Option(help="The same seed gives the same result.")]
+Progress = Annotated[bool, Option(help="Show progress on standard error.")]
+Until = Annotated[bool, Option("--until-converged", help="Double the draws until the chains converge.")]
+Budget = Annotated[float | None, Option(help="Stop after this long, with the draws so far.", metavar="SECONDS")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace other results there.")]
+LABELS = "A table of vertices and their labels"
+
+
+def reading(
+    directed: Annotated[bool | None, Option("--directed/--undirected", help="By default as the file states.")] = None,
+    weight: Annotated[str | None, Option(help="The column of weights, or true for a matrix.", metavar="COLUMN")] = None,
+    layer: Annotated[str | None, Option(help="The column of each link's kind or time.", metavar="COLUMN")] = None,
+    source: Annotated[str | None, Option(help="The column of sources.", metavar="COLUMN")] = None,
+    target: Annotated[str | None, Option(help="The column of targets.", metavar="COLUMN")] = None,
+    header: Annotated[bool | None, Option("--header/--no-header", help="Whether the first row holds titles.")] = None,
+    layout: Annotated[str | None, Option(help="Where a table could be either.", metavar="edges|matrix")] = None,
+    two_mode: Annotated[bool | None, Option("--two-mode", help="The two sides differ, even under one name.")] = None,
+    self_loops: Annotated[bool, Option(help="Keep or drop links from a vertex to itself.")] = True,
+    sheet: Annotated[str | None, Option(help="The sheet of a workbook.", metavar="NAME")] = None,
+    encoding: Annotated[str | None, Option(help="Of a text file, such as cp1250.", metavar="NAME")] = None,
+    separator: Annotated[str | None, Option(help="Between the columns of a text file.", metavar="CHARACTER")] = None,
+    decimal: Annotated[str | None, Option(help="The decimal mark.", metavar=".|,")] = None,
+) -> None:
+    """The options of `read_network`."""
+
+
+def modelling(
+    alpha: Annotated[float | None, Option(help="Fix the partition's concentration.")] = None,
+    theta: Annotated[float | None, Option(help="Fix its discount; 0 is the Chinese restaurant process.")] = None,
+    beta: Annotated[float | None, Option(help="Fix the patterns' concentration.")] = None,
+    beta_in: Annotated[float | None, Option(help="Fix that inside communities, for the affinity model.")] = None,
+    known: Annotated[Path | None, Option(help=f"{LABELS} to hold.", metavar="FILE")] = None,
+    sides_apart: Annotated[bool, Option("--sides-apart", help="No community mixes two-mode data's sides.")] = False,
+    direction: Annotated[str, Option(help="Which arcs of a vertex are its evidence.", metavar="both|out|in")] = "both",
+    weight_as: Annotated[str, Option(help="How weights enter the model.", metavar="classes|counts")] = "classes",
+    device: Annotated[str | None, Option(help="By default a GPU for all but small fits.", metavar="cpu|gpu")] = None,
+) -> None:
+    """The options that `fit` and `compare` share."""
+
+
+def taking(*groups: Callable) -> Callable[[Callable], Callable]:
+    """Give a command the options of these groups, in its `**options`."""
+
+    def decorate(command: Any) -> Callable:
+        *own, _ = inspect.signature(command).parameters.values()
+        shared = [parameter for group in groups for parameter in inspect.signature(group).parameters.values()]
+        command.__signature__ = inspect.Signature([*own, *shared])
+        command.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *shared)}
+        return command
+
+    return decorate
 
 
 @app.command(epilog=CACHE_VARIABLE_HELP)
+@taking(modelling, reading)
 def fit(
     context: typer.Context,
     network: File,
-    out: Annotated[Path | None, Option(help="A folder for communities.csv and summary.json.", metavar="DIR")] = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace other results in that folder.")] = False,
-    seed: Annotated[int, Option(help="The same seed gives the same result.")] = 0,
+    out: Annotated[
+        Path | None, Option(help="A folder for the results. Repeat the command to resume.", metavar="DIR")
+    ] = None,
+    overwrite: Overwrite = False,
+    seed: Seed = 0,
+    model: Annotated[str, Option(help="auto chooses on held-out links.", metavar="paper|affinity|auto")] = "paper",
+    communities: Annotated[int | None, Option(help="Report this many, by cutting the hierarchy.")] = None,
     chains: Annotated[int | None, Option(help="By default 4 to 8.")] = None,
     draws: Annotated[int | None, Option(help="Of each chain; 0 finds the best partition alone.")] = None,
     warmup: Annotated[int | None, Option(help="Sweeps before the first draw; by default half the draws.")] = None,
-    model: Annotated[str, Option(help="PYP-IP as published.", metavar="paper")] = "paper",
-    start: Annotated[str, Option(help="Where each chain starts.", metavar="search|random")] = "search",
-    hyperparameter_kernel: Annotated[
-        str, Option(help="For alpha, theta and beta.", metavar="slice|nuts|hmc")
-    ] = "slice",
-    device: Annotated[str | None, Option(help="By default a GPU for all but small fits.", metavar="cpu|gpu")] = None,
-    direction: Annotated[str, Option(help="Which arcs of a vertex are its evidence.", metavar="both|out|in")] = "both",
-    weight_as: Annotated[str, Option(help="How weights enter the model.", metavar="classes|counts")] = "classes",
-    directed: Directed = None,
-    weight: Weight = None,
-    layer: Layer = None,
-    source: Source = None,
-    target: Target = None,
-    header: Header = None,
-    layout: Layout = None,
-    two_mode: TwoMode = None,
-    self_loops: SelfLoops = True,
-    progress: Annotated[bool, Option(help="Show progress on standard error.")] = True,
+    until_converged: Until = False,
+    time_budget: Budget = None,
+    start: Annotated[str, Option(help=f"{LABELS} may start the search.", metavar="search|random|FILE")] = "search",
+    split_merge: Annotated[bool, Option(help="Whether chains split and merge communities.")] = True,
+    hyperparameter_kernel: Annotated[str, Option(help="For the hyperparameters.", metavar="slice|nuts|hmc")] = "slice",
+    progress: Progress = True,
+    coordinator: Annotated[
+        str | None, Option(help="Process 0's address, for a fit across hosts.", metavar="HOST:PORT")
+    ] = None,
+    processes: Annotated[int | None, Option(help="How many take part; by default what the scheduler says.")] = None,
+    process_id: Annotated[int | None, Option(help="This one's number, from 0.")] = None,
+    **options: Any,
 ) -> None:
     """Find the communities of a network, and print a summary."""
-    _cache_compiled_code()
-    with _one_message():
-        _print(pp.fit(**_arguments(context)))
+    with _one_message(compiles=True):
+        from pypyip_jax.inference import hosts
+
+        arguments = _arguments(context)
+        with hosts.joined(*map(arguments.pop, ("coordinator", "processes", "process_id"))):
+            found = pp.fit(**arguments)
+            if hosts.is_leader():
+                _print(found)
 
 
 @app.command()
-def info(
-    context: typer.Context,
-    network: File,
-    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
-    directed: Directed = None,
-    weight: Weight = None,
-    layer: Layer = None,
-    source: Source = None,
-    target: Target = None,
-    header: Header = None,
-    layout: Layout = None,
-    two_mode: TwoMode = None,
-    self_loops: SelfLoops = True,
-) -> None:
+@taking(reading)
+def info(context: typer.Context, network: File, as_json: Json = False, **options: Any) -> None:
     """Say how a file is read."""
     with _one_message():
-        read = pp.read_network(**{name: value for name, value in _arguments(context).items() if name != "as_json"})
+        read = pp.read_network(**_arguments(context))
         _print(json.dumps(read.facts, indent=2) if as_json else read)
+
+
+@app.command()
+@taking(modelling, reading)
+def compare(
+    context: typer.Context,
+    network: File,
+    share: Annotated[float, Option(help="Of the links, to hide in each split.")] = 0.1,
+    splits: Annotated[int | None, Option(help="By default 1 to 10, by the network's size.")] = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+    progress: Progress = True,
+    **options: Any,
+) -> None:
+    """Rank the models by the log probability of held-out links."""
+    with _one_message(compiles=True):
+        table = pp.compare(**_arguments(context))
+        _print(table.to_json(orient="index", indent=2) if as_json else table.round(4).to_string())
+
+
+@app.command()
+def extend(
+    saved: Saved,
+    draws: Annotated[int | None, Option(help="More for each chain; by default finish the run, or double it.")] = None,
+    until_converged: Until = False,
+    time_budget: Budget = None,
+    progress: Progress = True,
+) -> None:
+    """Resume or lengthen the chains of a saved fit, in place."""
+    from pypyip_jax.display.results import FIT, SUMMARY
+
+    with _one_message(compiles=True):
+        path = saved / FIT if saved.is_dir() else saved
+        options: Any = {"until_converged": until_converged, "time_budget": time_budget, "progress": progress}
+        longer = pp.load(path).extend(draws, checkpoint=path, **options)
+        if saved.is_dir() or (path.name == FIT and path.with_name(SUMMARY).exists()):
+            longer.write(path.parent)
+        _print(longer)
+
+
+@app.command()
+def report(
+    saved: Saved,
+    out: Annotated[Path | None, Option(help="By default report.html beside the fit.", metavar="FILE")] = None,
+    truth: Annotated[Path | None, Option(help=f"{LABELS} to compare with.", metavar="FILE")] = None,
+) -> None:
+    """Write the report of a saved fit."""
+    with _one_message():
+        out = out or (saved / "report.html" if saved.is_dir() else _report_beside(saved))
+        pp.load(saved).report(out, truth=truth)
+        print(f"Wrote {out}", file=sys.stderr)
+
+
+@app.command()
+def export(
+    saved: Saved,
+    out: Annotated[Path, Argument(help="A .csv, .parquet, .xlsx, .graphml or .gexf file.", metavar="FILE")],
+    table: Annotated[str | None, Option(help="Which table to write.", metavar="NAME")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write the tables of a saved fit, or its graph with the communities."""
+    with _one_message():
+        if out.exists() and not overwrite:
+            raise pp.InputError(f"{out} exists. Choose another name, or give --overwrite.")
+        pp.load(saved).export(out, table)
+
+
+def _report_beside(saved: Path) -> Path:
+    """Another fit in the same folder must not take the place of its report."""
+    return saved.with_name("report.html" if saved.stem == "fit" else f"{saved.stem}.report.html")
 
 
 def _arguments(context: typer.Context) -> dict[str, Any]:
     """The command's options, which have the names of Python's."""
-    weight = context.params["weight"]
-    return context.params | {"weight": True if str(weight).lower() == "true" else weight}
+    arguments = {name: value for name, value in context.params.items() if name != "as_json"}
+    return arguments | ({"weight": True} if str(arguments["weight"]).lower() == "true" else {})
 
 
 def _print(result: object) -> None:
@@ -104,12 +210,16 @@ def _print(result: object) -> None:
 
 
 @contextmanager
-def _one_message() -> Iterator[None]:
+def _one_message(*, compiles: bool = False) -> Iterator[None]:
+    if compiles:
+        _cache_compiled_code()
     try:
         yield
     except pp.InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         raise typer.Exit(1) from None
+    except KeyboardInterrupt:
+        raise typer.Exit(INTERRUPTED) from None
 
 
 def _cache_compiled_code() -> None:

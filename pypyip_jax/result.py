@@ -14,7 +14,7 @@ import pandas as pd
 from pypyip_jax.display import results, summary
 from pypyip_jax.display.progress import progress_bar
 from pypyip_jax.errors import InputError
-from pypyip_jax.inference import checkpoints, storage
+from pypyip_jax.inference import checkpoints, hosts, storage
 from pypyip_jax.inference.checkpoints import Course, Keeper
 from pypyip_jax.inference.problem import digest
 from pypyip_jax.inference.run import Runner, Watch
@@ -127,7 +127,7 @@ class Fit:
 
     @property
     def disputed(self) -> pd.Index:
-        """The vertices whose confidence in one chain is more than 0.5 from that in the others."""
+        """The vertices whose confidence differs between two chains by more than 0.5."""
         return self.network.names[self._problem.evidence.heads[self.ensemble.convergence.disputed]]
 
     @property
@@ -153,7 +153,7 @@ class Fit:
         By default an unfinished run is finished, and a finished one doubled. The other arguments are those of `fit`.
         """
         record, run = self.record, self.record.run
-        settings, done = run.settings._replace(device=None), run.draws.count if run.draws else 0
+        settings, done = run.settings._replace(device=None), run.draws.length if run.draws else 0
         if draws is not None:
             settings = settings._replace(draws=done + whole_number("draws", draws, 1))
         elif run.finished and not (until_converged and self.converged):
@@ -161,12 +161,12 @@ class Fit:
         if not run.settings.draws and run.finished:
             settings = settings._replace(warmup=None)
         course = plan(checkpoint, checkpoints.deadline_after(time_budget), until_converged, progress)
-        keeper = Keeper(self._problem, record.fingerprint, course, record.choice, digest(record.fingerprint, settings))
-        earlier = keeper.find_earlier(overwrite=False)
+        keeper = Keeper(record.fingerprint, course, digest(record.fingerprint, settings))
+        earlier = keeper.find_earlier(self._problem, overwrite=False)
         if earlier and earlier.run.sweeps > run.sweeps:
             run = earlier.run
-            settings = settings._replace(draws=max(settings.draws or 0, run.draws.count if run.draws else 0) or None)
-        return conclude(keeper, Runner(self._problem, settings.checked(), run))
+            settings = settings._replace(draws=max(settings.draws or 0, run.draws.length if run.draws else 0) or None)
+        return conclude(keeper, Runner(self._problem, settings.checked(), run), record.choice)
 
     # Uncertainty
 
@@ -233,11 +233,14 @@ class Fit:
     @cached_property
     def flows(self) -> pd.DataFrame:
         """The chance that an arc from each community (row) ends in each community (column)."""
-        return flows.flow_table(self.ensemble.patterns())
+        return self.flows_in()
 
-    def flows_in(self, layer: Any = None, direction: str | None = None) -> pd.DataFrame:
-        """`flows` within one layer or direction."""
-        return flows.flow_table(self.ensemble.patterns(layer, direction))
+    def flows_in(
+        self, layer: Any = None, direction: str | None = None, *, communities: int | None = None
+    ) -> pd.DataFrame:
+        """`flows` within one layer or direction; with `communities`, its rows and columns for that many largest."""
+        largest = self.ensemble.communities if communities is None else whole_number("communities", communities, 1)
+        return flows.flow_table(self.ensemble.patterns(layer, direction), largest)
 
     def flow_intervals(
         self, probability: float = 0.9, *, communities: int = 100, layer: Any = None, direction: str | None = None
@@ -260,6 +263,11 @@ class Fit:
     def layers(self) -> list[str]:
         """The names that `layer` takes."""
         return list(self._problem.evidence.layer_names)
+
+    @property
+    def directions(self) -> list[str]:
+        """The values that `direction` takes; "both" for an undirected network."""
+        return list(self._problem.evidence.directions)
 
     def predict_links(self, pairs: Any, *, layer: Any = None) -> pd.Series:
         """For each (source, target), the number of links that the posterior expects. Higher is likelier."""
@@ -291,7 +299,8 @@ class Fit:
     def cut(self, communities: int) -> "Fit":
         """The same fit with this many communities: the hierarchy is cut, and the vertices reassigned."""
         settings = self.record.run.settings._replace(communities=communities).checked()
-        return Fit(self.record._replace(run=self.record.run._replace(settings=settings), cut=None))
+        run, fingerprint = self.record.run._replace(settings=settings), digest(self.record.fingerprint, communities)
+        return Fit(self.record._replace(run=run, fingerprint=fingerprint, cut=None))
 
     def place(self, links: Any, **read_options: Any) -> pd.DataFrame:
         """The likeliest community of new vertices, from their links to fitted ones, with no refitting."""
@@ -315,7 +324,7 @@ class Fit:
             "verdict": f"{self.finding}\n{self.verdict}",
             "hyperparameters": self.hyperparameters,
             "diagnostics": self.diagnostics.replace([np.nan, np.inf], None).to_dict("index") if run.draws else None,
-            "draws": run.draws.count if run.draws else 0,
+            "draws": run.draws.length if run.draws else 0,
             "timings": {stage: round(seconds, 3) for stage, seconds in run.seconds.items()},
             "device": run.device,
             "versions": self.record.versions,
@@ -395,22 +404,22 @@ class Fit:
 
 def plan(path: str | os.PathLike | None, deadline: float, until_converged: bool, progress: bool) -> Course:
     """From the arguments that `fit` and `extend` share."""
-    watch = Watch(functools.partial(progress_bar, show=progress), deadline=deadline)
+    watch = Watch(functools.partial(progress_bar, show=progress and hosts.is_leader()), deadline=deadline)
     converged = (lambda record: Ensemble(record).convergence.converged) if until_converged else None
     return Course(None if path is None else Path(path), watch, converged)
 
 
-def conclude(keeper: Keeper, runner: Runner, folder: Path | None = None) -> Fit:
+def conclude(keeper: Keeper, runner: Runner, choice: str | None, folder: Path | None = None) -> Fit:
     """Run, and write the results. After Ctrl-C a notebook gets the fit so far, and a script stops."""
-    record, interrupted = keeper.carry_out(runner)
+    record, interrupted = keeper.carry_out(runner, choice)
     fit = Fit(record)
     if interrupted:
         if "ipykernel" in sys.modules or hasattr(sys, "ps1"):
             return fit
         raise Interrupted(fit)
-    if folder is not None:
+    if folder is not None and hosts.is_leader():
         fit.write(folder, overwrite=True)
-    elif keeper.course.path is not None:
+    elif keeper.course.path is not None and hosts.is_leader():
         fit.save(keeper.course.path)
     return fit
 

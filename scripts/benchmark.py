@@ -5,6 +5,7 @@ Each is taken as a simple undirected graph. With no networks named, a standard s
 """
 
 import argparse
+import itertools
 import json
 import subprocess
 import sys
@@ -19,6 +20,17 @@ from networks import load
 from sklearn.metrics import adjusted_mutual_info_score, normalized_mutual_info_score
 
 PEERS = "graph_tool", "leiden", "infomap"
+FITS: dict[str, dict[str, Any]] = {
+    "fit": {},
+    "search": {"draws": 0},
+    "accuracy": {"draws": 0, "twice": False},
+    "protocol": {"start": "random", "chains": 10, "draws": 1000, "warmup": 0, "split_merge": False},
+}
+OTHERS: dict[str, list[dict[str, Any]]] = {
+    "mixing": [{"split_merge": False}, {"split_merge": True}],
+    "links": [{}],
+    "features": [{}],
+}
 STANDARD_SWEEPS = "polblogs:32:512", "planted-100000x40:64:16"
 STANDARD_FITS = "polblogs", "planted-20000x20"
 MOST_VERTICES_FOR_AMI = 200_000  # it takes longer than the fit beyond this, and equals NMI there
@@ -34,6 +46,11 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--fit", nargs="+", default=[], metavar="NETWORK", help="a default fit")
     parser.add_argument("--search", nargs="+", default=[], metavar="NETWORK", help="draws=0")
     parser.add_argument("--protocol", nargs="+", default=[], metavar="NETWORK", help="10 random starts of 1,000 sweeps")
+    parser.add_argument("--accuracy", nargs="+", default=[], metavar="NETWORK", help="draws=0, once")
+    parser.add_argument("--mixing", nargs="+", default=[], metavar="NETWORK", help="with and without split-merge")
+    parser.add_argument("--links", nargs="+", default=[], metavar="NETWORK", help="held-out AUC")
+    parser.add_argument("--features", nargs="+", default=[], metavar="NETWORK", help="the time of each summary")
+    parser.add_argument("--model", nargs="+", default=["paper"], help="for sweeps, fits, searches and accuracy")
     parser.add_argument(
         "--peers", type=Path, metavar="PYTHON", help="run graph-tool, Leiden and Infomap beside each search"
     )
@@ -41,7 +58,7 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     if arguments.baseline and not arguments.data:
         arguments.data = arguments.baseline.resolve().parents[1] / "data" / "networks"
-    if not (arguments.sweep or arguments.fit or arguments.search or arguments.protocol):
+    if not any(getattr(arguments, kind) for kind in ("sweep", *FITS, *OTHERS)):
         has_polblogs = arguments.data is not None and (arguments.data / "polblogs").is_dir()
         arguments.sweep, arguments.fit = STANDARD_SWEEPS[not has_polblogs :], STANDARD_FITS[not has_polblogs :]
     return arguments
@@ -84,9 +101,10 @@ def measure_sweeps(arguments: argparse.Namespace, scratch: Path) -> Iterator[dic
             rows.append(
                 bench.measure("baseline", path=str(arguments.baseline), folder=str(scratch), capacity=int(capacity))
             )
-        for on_cpu in places:
+        for on_cpu, model in itertools.product(places, arguments.model):
             count = 1 if on_cpu else int(chains)
-            rows.append(bench.measure("sweep", capacity=int(capacity), chains=count, on_cpu=on_cpu) | {"chains": count})
+            row = bench.measure("sweep", capacity=int(capacity), chains=count, on_cpu=on_cpu, model=model)
+            rows.append(row | {"chains": count})
         for row in rows:
             if "ms_per_sweep" in rows[0] and arguments.baseline:
                 row["times_baseline_speed"] = rows[0]["ms_per_sweep"] / row["ms_per_sweep"]
@@ -94,20 +112,26 @@ def measure_sweeps(arguments: argparse.Namespace, scratch: Path) -> Iterator[dic
 
 
 def measure_fits(arguments: argparse.Namespace, scratch: Path) -> Iterator[dict[str, Any]]:
-    protocol = {"start": "random", "chains": 10, "draws": 1000, "warmup": 0}
-    kinds: dict[str, dict[str, Any]] = {"fit": {}, "search": {"draws": 0}, "protocol": protocol}
-    for kind, options in kinds.items():
+    for kind, options in FITS.items():
         for name in getattr(arguments, kind):
             bench = Bench(name, arguments.data, scratch)
-            yield bench.measure("fit", **options) | {"method": kind}
-            if kind == "search" and arguments.peers:
+            for model in arguments.model:
+                yield bench.measure("fit", model=model, **options) | {"method": f"{kind}, {model}"}
+            if kind in ("search", "accuracy") and arguments.peers:
                 yield from (bench.measure(peer, arguments.peers) for peer in PEERS)
+
+
+def measure_others(arguments: argparse.Namespace, scratch: Path) -> Iterator[dict[str, Any]]:
+    for kind, variants in OTHERS.items():
+        for name in getattr(arguments, kind):
+            bench = Bench(name, arguments.data, scratch)
+            yield from (bench.measure(kind, **options) for options in variants)
 
 
 def main() -> None:
     arguments, tables = parse_arguments(), []
     with tempfile.TemporaryDirectory() as scratch:
-        for measure in measure_sweeps, measure_fits:
+        for measure in measure_sweeps, measure_fits, measure_others:
             rows = []
             for row in measure(arguments, Path(scratch)):
                 print(json.dumps(row), file=sys.stderr)

@@ -3,8 +3,10 @@
 The peers need only NumPy and themselves, so another environment's Python can run this file.
 """
 
+import functools
 import importlib
 import json
+import operator
 import os
 import statistics
 import sys
@@ -17,6 +19,7 @@ import numpy as np
 
 # As the baseline has them.
 ALPHA, THETA, BETA = 1.0, 0.1, 0.05
+BETA_IN = 1.0
 WARM_SWEEPS, TIMED_SWEEPS = 30, 5
 
 
@@ -38,7 +41,7 @@ def baseline(edges: np.ndarray, path: str, folder: str, capacity: int) -> dict[s
     return {"ms_per_sweep": 1e3 * module.seconds_per_sweep(Path(folder), capacity, BETA)}
 
 
-def sweep(edges: np.ndarray, capacity: int, chains: int, on_cpu: bool) -> dict[str, Any]:
+def sweep(edges: np.ndarray, capacity: int, chains: int, on_cpu: bool, model: str) -> dict[str, Any]:
     """Exact sweeps from a start that fills three quarters of the slots: one chain on one core, or many on a GPU."""
     if on_cpu:
         use_one_core()
@@ -46,12 +49,15 @@ def sweep(edges: np.ndarray, capacity: int, chains: int, on_cpu: bool) -> dict[s
     import jax
 
     import pypyip_jax as pp
-    from pypyip_jax.inference.backend import Backend, Streams, across_chains, as_key
+    from pypyip_jax.inference.backend import Backend
+    from pypyip_jax.inference.batches import Streams, across_chains, as_key
     from pypyip_jax.network.columns import build_evidence
 
-    arcs = pp.model.Arcs.from_matrix(build_evidence(pp.read_network((edges[:, 0], edges[:, 1]))).matrix)
-    preparation, schedule = timed(lambda: Backend(arcs, jax.devices()[0]).exact_schedule(chains))
-    hyperparameters = pp.model.Hyperparameters(*jax.numpy.array([ALPHA, THETA, BETA]))
+    evidence, is_affinity = build_evidence(pp.read_network((edges[:, 0], edges[:, 1]))), model == "affinity"
+    affinity: Any = {"own_columns": evidence.own_columns, "power": evidence.power} if is_affinity else {}
+    arcs = pp.model.Arcs.from_matrix(evidence.matrix, **affinity)
+    preparation, schedule = timed(lambda: Backend(arcs, jax.devices()[:1]).exact_schedule(chains))
+    hyperparameters = pp.model.Hyperparameters(*jax.numpy.array([ALPHA, THETA, BETA] + [BETA_IN] * is_affinity))
     labels = jax.device_put(np.random.default_rng(0).integers(capacity * 3 // 4, size=(chains, len(arcs.degrees))))
     streams, seconds = Streams(0, 0, range(chains)), []
 
@@ -71,23 +77,88 @@ def sweep(edges: np.ndarray, capacity: int, chains: int, on_cpu: bool) -> dict[s
         bandwidth = 2 * block.nbytes / min(timed(lambda: copy(block).block_until_ready())[0] for _ in range(5))
         result["bandwidth_share"] = 4 * len(arcs.heads) * capacity * chains / typical / bandwidth
         result["passes_per_block"] = float(info.passes.mean()) / len(schedule.members)  # type: ignore[union-attr]
-    return result | {"device": jax.devices()[0].device_kind}
+    return result | {"model": model, "device": jax.devices()[0].device_kind}
 
 
-def fit(edges: np.ndarray, **options: Any) -> dict[str, Any]:
-    """From arrays to labels and their summary, twice with one seed: the difference is compilation."""
+def fit(edges: np.ndarray, twice: bool = True, **options: Any) -> dict[str, Any]:
+    """From arrays to labels and their summary; `twice` with one seed, so that the difference is compilation."""
     import pypyip_jax as pp
+    from pypyip_jax.inference.run import Runner
 
     def run() -> tuple[Any, dict[str, Any]]:
         result = pp.fit((edges[:, 0], edges[:, 1]), progress=False, **options)
-        return result.labels.to_numpy(), result.summary() | {"confidence": result.confidence}
+        return result, result.summary() | {"confidence": result.confidence}
 
-    pp.fit  # noqa: B018  (imports stay out of the time, as the peers' do)
-    (first, _), (seconds, (labels, summary)) = timed(run), timed(run)
-    facts = {name: summary[name] for name in ("log_posterior", "chains", "draws", "converged", "device")}
-    if summary["device"] != "cpu":
+    runs = [timed(run) for _ in range(1 + twice)]  # imports stay out of the time, as the peers' do
+    seconds, (result, summary) = runs[-1]
+    facts = {name: summary[name] for name in ("model", "log_posterior", "chains", "draws", "converged", "device")}
+    facts["estimate_gb"] = Runner(result.record.problem, result.record.run.settings).bytes_needed() / 1e9
+    if not summary["device"].endswith("cpu"):
         facts["device_peak_gb"] = sys.modules["jax"].devices()[0].memory_stats()["peak_bytes_in_use"] / 1e9
-    return {"seconds": seconds, "compile_s": first - seconds, "labels": labels, **facts}
+    facts |= {"compile_s": runs[0][0] - seconds} if twice else {}
+    return {"seconds": seconds, "labels": result.labels.to_numpy(), **facts}
+
+
+def mixing(edges: np.ndarray, **options: Any) -> dict[str, Any]:
+    """A default fit's verdict. Its sweeps, warm-up included, are timed by a few more once they are compiled."""
+    import pypyip_jax as pp
+
+    result = pp.fit((edges[:, 0], edges[:, 1]), progress=False, **options)
+    summary, table = result.summary(), result.diagnostics
+    more = summary["draws"] // 5
+    longer = result.extend(more, progress=False).summary()["timings"]["sampling"] - summary["timings"]["sampling"]
+    ess = table.at["total_log_likelihood", "ess_bulk"]
+    return options | {
+        "converged": result.converged,
+        "r_hat": table["r_hat"].max(),
+        "disputed": len(result.disputed),
+        "ess": ess,
+        "ess_per_s": ess / (longer / more * (summary["draws"] + summary["warmup"])),
+        "device": summary["device"],
+    }
+
+
+def links(edges: np.ndarray) -> dict[str, Any]:
+    import pypyip_jax as pp
+
+    return {"auc": pp.evaluate_links((edges[:, 0], edges[:, 1]), progress=False)["auc"].mean()}
+
+
+def features(edges: np.ndarray) -> dict[str, Any]:
+    """The seconds that each feature takes on a default fit, loaded afresh each time."""
+    import tempfile
+
+    import pypyip_jax as pp
+
+    result, folder = pp.fit((edges[:, 0], edges[:, 1]), progress=False), tempfile.TemporaryDirectory()
+    path, pairs = Path(folder.name, "fit.nc"), np.random.default_rng(0).integers(edges.max(), size=(1_000_000, 2))
+    uses: dict[str, Callable[[Any], Any]] = {
+        name: operator.attrgetter(name)
+        for name in ("confidence", "verdict", "communities", "kind", "flows", "consensus", "modes", "hierarchy")
+    }
+    for name in (
+        "probabilities",
+        "label_draws",
+        "patterns",
+        "partners",
+        "flow_intervals",
+        "top_links",
+        "predictive_check",
+    ):
+        uses[name] = operator.methodcaller(name)
+    uses |= {
+        "predict_links": lambda fit: fit.predict_links(pairs),
+        "co_membership": lambda fit: fit.co_membership(pairs=pairs),
+        "score": lambda fit: fit.score(result.labels),
+        "cut": lambda fit: fit.cut(max(result.labels.nunique() // 10, 2)),
+        "place": lambda fit: fit.place((-1 - pairs[:1000, 0] % 100, pairs[:1000, 1])),
+        "report": lambda fit: fit.report(path.with_suffix(".html")),
+        "workbook": lambda fit: fit.export(path.with_suffix(".xlsx")),
+        "graphml": lambda fit: fit.export(path.with_suffix(".graphml")),
+    }
+    with folder:
+        seconds = {"save": timed(lambda: result.save(path))[0], "load": timed(lambda: pp.load(path))[0]}
+        return seconds | {name: timed(functools.partial(use, pp.load(path)))[0] for name, use in uses.items()}
 
 
 def graph_tool(edges: np.ndarray) -> dict[str, Any]:
@@ -123,7 +194,8 @@ def infomap(edges: np.ndarray) -> dict[str, Any]:
 
 
 MEASUREMENTS: dict[str, Callable[..., dict[str, Any]]] = {
-    function.__name__: function for function in (baseline, sweep, fit, graph_tool, leiden, infomap)
+    function.__name__: function
+    for function in (baseline, sweep, fit, mixing, links, features, graph_tool, leiden, infomap)
 }
 
 if __name__ == "__main__":

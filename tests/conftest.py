@@ -5,10 +5,32 @@ import networkx as nx
 import pytest
 from hypothesis import settings
 
+import pypyip_jax as pp
 from pypyip_jax.inference.backend import wide_types
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Checkpoints stay out of the user's cache, and processes that tests start share compiled code."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def forget_the_kernels(request):
+    """These tests compile many programs of their own, each with hundreds of memory maps."""
+    yield
+    if request.path.parent.name == "kernels":
+        jax.clear_caches()
+
+
+@pytest.fixture(scope="session")
+def lesmis_fit():
+    return pp.fit("lesmis", progress=False)
 
 
 @pytest.fixture

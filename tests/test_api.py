@@ -3,6 +3,7 @@ import sys
 
 import networkx as nx
 import numpy as np
+import numpyro.distributions as dist
 import pandas as pd
 import pytest
 
@@ -12,11 +13,6 @@ from tests import oracle
 
 def fit(network, **options):
     return pp.fit(network, progress=False, **options)
-
-
-@pytest.fixture(scope="module")
-def lesmis_fit():
-    return fit("lesmis")
 
 
 def test_the_best_partition_and_its_log_posterior(lesmis_fit, lesmis):
@@ -44,7 +40,7 @@ def test_arviz_gets_the_chains(lesmis_fit):
     assert set(data.sample_stats.data_vars) == {"lp", "total_log_likelihood"}
     assert data.posterior["beta"].dims == ("chain", "draw")
     assert (data.posterior["effective_communities"] <= data.posterior["communities"]).all()
-    assert lesmis_fit.diagnostics.notna().all(axis=None)
+    assert lesmis_fit.converged
 
 
 def test_a_seed_fixes_the_draws_and_more_draws_extend_them():
@@ -61,20 +57,22 @@ def planted(rates, seed=0, size=40):
 
 
 @pytest.mark.parametrize(
-    ("rates", "directed"),
+    ("rates", "directed", "kind"),
     [
-        ([[0.3, 0.005], [0.005, 0.3]], False),
-        ([[0, 0.3], [0.3, 0]], False),
-        ([[0, 0.3, 0.3], [0.3, 0, 0.3], [0.3, 0.3, 0]], False),
-        ([[0, 0.2, 0], [0, 0, 0.2], [0.2, 0, 0]], True),
+        ([[0.3, 0.005], [0.005, 0.3]], False, "assortative"),
+        ([[0, 0.3], [0.3, 0]], False, "bipartite"),
+        ([[0, 0.3, 0.3], [0.3, 0, 0.3], [0.3, 0.3, 0]], False, "disassortative"),
+        ([[0, 0.2, 0], [0, 0, 0.2], [0.2, 0, 0]], True, "disassortative"),
+        ([[0.3, 0.005, 0], [0.005, 0, 0.3], [0, 0.3, 0]], False, "mixed"),
     ],
-    ids=["assortative", "bipartite", "disassortative", "directed cycle"],
+    ids=["assortative", "bipartite", "disassortative", "directed cycle", "mixed"],
 )
-def test_each_kind_of_structure_is_recovered(rates, directed):
+@pytest.mark.parametrize("model", ["paper", "affinity"])
+def test_each_kind_of_structure_is_recovered(rates, directed, kind, model):
     links, truth = planted(rates)
-    result = fit(links if directed else np.triu(links, 1), directed=directed, draws=0)
+    result = fit(links if directed else np.triu(links, 1), directed=directed, draws=0, model=model)
     assert oracle.same_partition(result.labels, truth)
-    assert (result.flows.to_numpy().diagonal() > 0.5).all() == (rates[0][0] > 0)
+    assert result.kind == kind
 
 
 def test_five_groups_in_a_correlation_matrix():
@@ -91,6 +89,53 @@ def test_a_random_graph_has_no_structure(mean_degree, weights):
     result = fit(edges, weight=weights and "weight", draws=0)
     assert result.labels.eq(0).all()
     assert "no structure found" in repr(result)
+
+
+@pytest.mark.parametrize("mean_degree", [3, 10])
+def test_the_affinity_model_finds_no_structure_in_a_random_graph(mean_degree):
+    assert fit(nx.gnm_random_graph(240, 120 * mean_degree, seed=0), model="affinity", draws=0).labels.nunique() == 1
+
+
+def test_the_affinity_models_log_posterior():
+    result = fit("lesmis", model="affinity", draws=100)
+    (alpha, theta, *betas), matrix = result.hyperparameters.values(), result.record.problem.evidence.matrix.toarray()
+    likelihood = oracle.log_likelihood(matrix, result.labels, *betas, np.arange(77), 0.5)
+    expected = oracle.log_prior(result.labels, alpha, theta) + likelihood - alpha - sum(betas)
+    assert result.log_posterior == pytest.approx(expected, abs=1e-6)
+    assert result.intervals().at["beta_in", "lower"] > result.intervals().at["beta", "upper"]
+
+
+def test_priors_and_fixed_values_shape_the_draws():
+    result = fit("lesmis", theta=0, alpha=dist.Uniform(5.0, 6.0), beta=dist.LogNormal(0.0, 0.01), draws=200)
+    traces = result.to_arviz().posterior
+    assert (traces["theta"] == 0).all()
+    assert ((traces["alpha"] > 5) & (traces["alpha"] < 6)).all()
+    assert traces["beta"].mean() == pytest.approx(1, abs=0.05)
+    assert result.hyperparameters["theta"] == 0
+    assert result.diagnostics.at["theta", "r_hat"] == 1
+
+
+def test_held_vertices_stay_in_every_draw(tmp_path):
+    (tmp_path / "known.csv").write_text("vertex,group\nMyriel,=odd\nEnjolras,=odd\nBahorel,other\n")
+    result = fit("lesmis", known=tmp_path / "known.csv", draws=50, alpha=1, theta=0.1, beta=0.2)
+    for labels in result.labels, result.label_draws(), result.cut(2).labels:
+        assert np.all(labels["Myriel"] == labels["Enjolras"])
+        assert np.all(labels["Bahorel"] != labels["Enjolras"])
+    assert result.communities.at[result.labels["Myriel"], "known"] == "=odd"
+    assert result.confidence[["Myriel", "Bahorel"]].eq(1).all()
+
+
+def test_sides_are_kept_apart_when_asked():
+    incidence = np.random.default_rng(0).random((30, 60)) < 0.04
+    result = fit(incidence, sides_apart=True, draws=50, alpha=1, theta=0.1, beta=0.2)
+    sides = result.network.second_side[result.labels.notna()]
+    for labels in result.labels.dropna().to_numpy(), *result.label_draws().to_numpy():
+        assert oracle.respects(labels, sides=sides)
+
+
+def test_a_search_from_given_labels_ends_no_worse(lesmis_fit):
+    result = fit("lesmis", start=lesmis_fit.labels, draws=0, time_budget=1e-9)
+    assert oracle.same_partition(result.labels, lesmis_fit.labels)
 
 
 def test_sampling_is_skipped_where_one_community_for_each_vertex_wins():
@@ -153,6 +198,15 @@ def test_names_stay_text(tmp_path):
         {"model": "other"},
         {"device": "abacus"},
         {"chains": 10**6},
+        {"theta": 1},
+        {"theta": dist.Exponential(1.0)},
+        {"alpha": dist.Normal(0.0, 1.0)},
+        {"beta_in": 1},
+        {"time_budget": -1},
+        {"communities": 78},
+        {"sides_apart": True},
+        {"known": [1, 2]},
+        {"until_converged": True, "draws": 0},
         {"start": "random", "draws": 0},
     ],
 )

@@ -84,7 +84,7 @@ def _inference(fit: "Fit") -> list[str]:
         sentences = [
             f"We ran {counted(settings.chains or 0, 'chain')} of collapsed Gibbs sampling"
             + " with split-merge moves" * settings.split_merge
-            + f", each started {start}, and kept {counted(run.draws.count, 'draw')} of each after "
+            + f", each started {start}, and kept {counted(run.draws.length, 'draw')} of each after "
             f"{counted(settings.warmup or 0, 'warm-up sweep')}. "
             f"Hyperparameters were updated by {KERNELS[settings.hyperparameter_kernel]}.",
             _convergence(fit),

@@ -22,6 +22,10 @@ def finding(ensemble: Ensemble, kind: str) -> str:
         )
     if ensemble.run.structure:
         return f"{communities}, {kind} ({score})."
+    if ensemble.problem.held is not None:
+        return (
+            f"{communities} round the known labels ({score}), but no structure found: the links do not bear them out."
+        )
     together = "for each side" if ensemble.problem.sides_apart else "for all"
     return (
         f"{communities}: no structure found ({score}). "
@@ -38,7 +42,7 @@ def verdict(ensemble: Ensemble, convergence: Convergence | None) -> str:
     run, table = f"{chains} chain{'s' * (chains > 1)} of {draws:,} draw{'s' * (draws > 1)}", convergence.table
     if not convergence.judged:
         return f"Too little to judge convergence: {run}. Run at least 2 chains of a few hundred draws.{unfinished}"
-    figures = f"{run}; largest R-hat {table['r_hat'].max():.2f}, smallest ESS {table['ess_bulk'].min():,.0f}"
+    figures = f"{run}; largest R-hat {table['r_hat'].max():.3f}, smallest ESS {table['ess_bulk'].min():,.0f}"
     if convergence.converged:
         return f"Converged: {figures}.{unfinished}"
     head = f"Not converged: {figures} (wanted: {MOST_R_HAT} or less, and {LEAST_ESS} or more)."
@@ -56,6 +60,8 @@ def verdict(ensemble: Ensemble, convergence: Convergence | None) -> str:
 
 
 def _agreement(labels: np.ndarray, disputed: np.ndarray) -> str:
+    if not disputed.any():
+        return "They disagree strongly on no vertex, but a little on many."
     agreed = np.flatnonzero(np.bincount(labels, disputed) <= MOST_DISPUTED_SHARE * np.bincount(labels))
     text = f"They agree on {(~disputed).sum():,} of {len(labels):,} vertices"
     if not len(agreed):

@@ -11,7 +11,8 @@ import jax.experimental
 import numpy as np
 
 from pypyip_jax.errors import InputError
-from pypyip_jax.inference import memory
+from pypyip_jax.inference import hosts, memory
+from pypyip_jax.inference.batches import bound_compiled_code, everywhere
 from pypyip_jax.kernels.blocks import chromatic_blocks, stale_blocks
 from pypyip_jax.kernels.gibbs import Schedule
 from pypyip_jax.kernels.sequential import Sequential
@@ -33,22 +34,36 @@ WIDEST_CPU_TABLE = 256
 LEAST_WORK_FOR_ACCELERATOR = 250_000  # of a sweep of all chains
 SEARCH_BLOCKS = 8
 ARCS_PER_BLOCK, VERTICES_PER_BLOCK, MOST_BLOCKS = 500_000, 128, 40
-COMPILER_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
 
 
 class Backend:
-    """A network on one device, with the schedules and capacities that suit it there."""
+    """A network on this process's devices of one kind, with the schedules and capacities that suit it there."""
 
-    def __init__(self, arcs: Arcs, device: Any, priors: Priors = PAPER_PRIORS, *, parallel: bool | None = None) -> None:
-        self.device, self.priors = device, priors
-        self.parallel = device.platform != "cpu" if parallel is None else parallel
-        self.arcs = jax.device_put(arcs, device)
+    def __init__(
+        self, arcs: Arcs, devices: Sequence[Any], priors: Priors = PAPER_PRIORS, *, parallel: bool | None = None
+    ) -> None:
+        bound_compiled_code()
+        self.device, self.priors = devices[0], priors
+        self.parallel = self.device.platform != "cpu" if parallel is None else parallel
+        # Threads fill a CPU's cores with one compilation, however many devices it is cut into.
+        self.devices = list(devices) if self.parallel else [self.device]
+        self.workers = len(self.devices) * jax.process_count()
+        self.description = f"{self.workers} × " * (self.workers > 1) + self.device.device_kind
+        self.arcs = self.place(arcs)
         self.vertices = int(arcs.vertex_count)
         self.work = work_of(arcs)
         self.held_groups = 0 if arcs.known is None else int(np.max(arcs.known.groups)) + 1
         self._stopping = threading.Event()
 
-    def padded(self, labels: np.ndarray) -> np.ndarray:
+    def place(self, tree: Any) -> Any:
+        """A copy on each device."""
+        return jax.device_put(tree, everywhere(self.devices))
+
+    def on_each_device(self, chains: int) -> int:
+        """Of a batch of this many."""
+        return -(-chains // len(self.devices))
+
+    def padded(self, labels: Any) -> np.ndarray:
         """Labels by chain, as long as the compiled code takes them."""
         return np.pad(labels.astype(np.int32), [(0, 0), (0, len(self.arcs.degrees) - labels.shape[1])])
 
@@ -68,20 +83,26 @@ class Backend:
 
     def search_schedule(self) -> Schedule:
         """The fastest schedule, which may be approximate."""
-        return jax.device_put(stale_blocks(self.arcs, SEARCH_BLOCKS), self.device) if self.parallel else Sequential()
+        return self.place(stale_blocks(self.arcs, SEARCH_BLOCKS)) if self.parallel else Sequential()
 
     def exact_schedule(self, chains: int) -> Schedule:
         """The fastest exact schedule for this many chains at once."""
         if not self.parallel:
             return Sequential()
-        return jax.device_put(chromatic_blocks(self.arcs, blocks_for(self.arcs, chains)), self.device)
+        return self.place(chromatic_blocks(self.arcs, blocks_for(self.arcs, self.on_each_device(chains))))
 
     def batches(self, chains: int, capacity: int | None) -> list[range]:
         """The chains that run together in one compiled call."""
         room = memory.require(self.arcs, self.device, capacity)
         # Half the room is kept for the capacity to double.
-        count = -(-chains // max(room // 2, 1)) if self.parallel else chains
-        return [range(part[0], part[-1] + 1) for part in np.array_split(np.arange(chains), count)]
+        count = -(-chains // (max(room // 2, 1) * self.workers)) * jax.process_count() if self.parallel else chains
+        return [range(part[0], part[-1] + 1) for part in np.array_split(np.arange(chains), min(count, chains))]
+
+    def at_once(self, chains: int, capacity: int | None) -> int:
+        """How many of these chains run at the same time."""
+        if self.parallel:
+            return self.on_each_device(len(self.batches(chains, capacity)[0]))
+        return min(chains, _cores(), memory.require(self.arcs, self.device, capacity))
 
     def run(
         self,
@@ -96,7 +117,7 @@ class Backend:
             with wide_types(True), jax.default_device(self.device):
                 return function(job)
 
-        workers = 1 if self.parallel else min(_cores(), memory.require(self.arcs, self.device, capacity))
+        workers = 1 if self.parallel else max(self.at_once(len(jobs), capacity), 1)
         self._stopping.clear()
         with ThreadPoolExecutor(workers) as pool:
             try:
@@ -107,6 +128,22 @@ class Backend:
                 self._stopping.set()
                 pool.shutdown(cancel_futures=True)
         return [future.result() for future in futures]
+
+    def share_out(
+        self,
+        function: Callable[[Job], Result],
+        jobs: Sequence[Job],
+        capacity: int | None,
+        on_result: Callable[[Job, Result], None] = lambda *_: None,
+    ) -> list[Result]:
+        """`run`, with each process taking its share of the jobs."""
+        if (processes := jax.process_count()) == 1:
+            return self.run(function, jobs, capacity, on_result)
+        shares = hosts.from_each(lambda: self.run(function, jobs[jax.process_index() :: processes], capacity))
+        results = [shares[place % processes][place // processes] for place in range(len(jobs))]
+        for job, result in zip(jobs, results, strict=True):
+            on_result(job, result)
+        return results
 
     def check_running(self) -> None:
         """End a job early after Ctrl-C, or after another job failed."""
@@ -119,17 +156,19 @@ def work_of(arcs: Arcs) -> int:
     return len(arcs.heads) + ARCS_PER_VERTEX_OF_WORK * int(arcs.vertex_count)
 
 
-def choose_device(arcs: Arcs, chains: int, platform: str | None) -> Any:
-    """The first device of this platform. By default JAX's own, unless a CPU would finish while a GPU compiled."""
+def choose_devices(arcs: Arcs, chains: int, platform: str | None) -> Sequence[Any]:
+    """Those of this platform. By default JAX's own, unless a CPU would finish while a GPU compiled."""
     if platform is None and work_of(arcs) * chains >= LEAST_WORK_FOR_ACCELERATOR:
-        return next(iter(arcs.degrees.devices()))
-    return first_device(platform or "cpu")
+        [default] = arcs.degrees.devices()
+        # A device that the user made the default is taken alone.
+        return [default] if jax.config.values["jax_default_device"] is not None else local_devices(default.platform)
+    return local_devices(platform or "cpu")
 
 
-def first_device(platform: str) -> Any:
+def local_devices(platform: str) -> Sequence[Any]:
     """Every fit needs the CPU, even one that runs on a GPU."""
     try:
-        return jax.devices(platform)[0]
+        return jax.local_devices(backend=platform)
     except RuntimeError:
         remedy = "Add cpu to JAX_PLATFORMS" if platform == "cpu" else "Install the `cuda` extra, or leave `device` out"
         raise InputError(f"JAX finds no {platform.upper()}. {remedy}.") from None
@@ -140,48 +179,6 @@ def blocks_for(arcs: Arcs, chains: int) -> int:
     heaviest = int(np.diff(np.asarray(arcs.by_head.starts)).max())
     by_work, by_vertices = len(arcs.heads) * chains // ARCS_PER_BLOCK, len(arcs.degrees) // VERTICES_PER_BLOCK
     return max(min(by_work, by_vertices, len(arcs.heads) // max(heaviest, 1), MOST_BLOCKS), 1)
-
-
-def across_chains(step: Callable[..., Result]) -> Callable[..., Result]:
-    """Compile `step(own, *shared, **static)` for a batch: `own` and the result gain a first axis of chains."""
-
-    def batched(own: Any, shared: tuple, static: tuple) -> Result:
-        def one_chain(own: Any) -> Result:
-            return step(own, *shared, **dict(static))
-
-        if len(jax.tree.leaves(own)[0]) > 1:
-            return jax.vmap(one_chain)(own)
-        return jax.tree.map(lambda leaf: leaf[None], one_chain(jax.tree.map(lambda leaf: leaf[0], own)))
-
-    batched.__name__ = step.__name__
-    compiled = jax.jit(batched, static_argnums=2, compiler_options=COMPILER_OPTIONS)
-    return lambda own, *shared, **static: compiled(own, shared, tuple(static.items()))
-
-
-def rows(tree: Any, chains: Any) -> Any:
-    """These chains of every array."""
-    return jax.tree.map(lambda values: values[chains], tree)
-
-
-def join(batches: Sequence[Any]) -> Any:
-    """The chains of every batch, in order."""
-    return jax.tree.map(lambda *parts: np.concatenate(parts), *batches)
-
-
-class Streams:
-    """Each chain's own source of keys, the same whichever batch it runs in."""
-
-    def __init__(self, seed: int, stage: int, chains: range) -> None:
-        self.generators = [np.random.default_rng([stage, chain, seed]) for chain in chains]
-
-    def next(self) -> np.ndarray:
-        """The data of one key for each chain."""
-        return np.stack([generator.integers(2**32, size=2, dtype=np.uint32) for generator in self.generators])
-
-
-def as_key(data: jax.Array) -> jax.Array:
-    """A key from `Streams.next`, whatever generator JAX is set to."""
-    return jax.random.wrap_key_data(data, impl="threefry2x32")
 
 
 def _cores() -> int:

@@ -12,7 +12,8 @@ from jaxtyping import Array
 
 from pypyip_jax.errors import InputError
 from pypyip_jax.inference import memory
-from pypyip_jax.inference.backend import Backend, Streams, across_chains, as_key, join, rows
+from pypyip_jax.inference.backend import Backend
+from pypyip_jax.inference.batches import Streams, across_chains, as_key, join, rows
 from pypyip_jax.inference.draws import Draws
 from pypyip_jax.kernels.gibbs import Schedule
 from pypyip_jax.kernels.joint import PartitionGibbs, PartitionGibbsState
@@ -54,7 +55,7 @@ class Sampler:
         self.backend, self.sampling, self.capacity = backend, sampling, capacity
         self.batches = backend.batches(chains, capacity)
         self.schedule = backend.exact_schedule(len(self.batches[0]))
-        work = backend.work * len(self.batches[0])
+        work = backend.work * backend.on_each_device(len(self.batches[0]))
         self.chunk_length = int(np.clip(CHUNK_WORK[backend.parallel] // work, 1, LONGEST_CHUNK))
         self.gap = min(math.ceil(backend.work / WORK_PER_SPLIT_MERGE[backend.parallel]), RAREST_SPLIT_MERGE)
         # The slice sampler does not adapt, so its compiled code serves any length of warm-up.
@@ -89,7 +90,7 @@ class Sampler:
             return _leaves(state), np.full(len(batch), capacity or 0), draws
 
         widest = int(chains.capacities.max()) or None
-        states, capacities, draws = zip(*self.backend.run(advance_batch, self.batches, widest), strict=True)
+        states, capacities, draws = zip(*self.backend.share_out(advance_batch, self.batches, widest), strict=True)
         return Chains(end, join(states), join(capacities), Draws.join(draws))
 
     def _run_chunk(self, state: Any, capacity: int | None, done: int, sweeps: int) -> tuple[Any, int | None, dict]:
@@ -98,8 +99,8 @@ class Sampler:
         static = {"length": self.chunk_length, "split_merge": self.sampling.split_merge, **self.kernel}
         while True:
             counts = np.array([done, sweeps, self.gap], np.int32)
-            end, record = _chunk(state, backend.arcs, backend.priors, schedule, counts, capacity=capacity, **static)
-            record = {name: np.asarray(values)[:, :sweeps] for name, values in record.items()}
+            end, padded = _chunk(state, backend.arcs, backend.priors, schedule, counts, capacity=capacity, **static)
+            record = {name: np.asarray(values)[:, :sweeps] for name, values in padded.items()}
             overflow = record.pop("overflow").any(axis=0)
             if not overflow.any():
                 return end, capacity, record
@@ -108,7 +109,7 @@ class Sampler:
                 continue
             # Fresh noise here would favour sweeps with few communities. The same noise gives the very same draw.
             capacity, sweeps = backend.capacity_for(capacity or 0), 1
-            memory.require(backend.arcs, backend.device, capacity, len(record["lp"]))
+            memory.require(backend.arcs, backend.device, capacity, backend.on_each_device(len(record["lp"])))
             if capacity is None:
                 schedule = Sequential(slots_per_tick=math.inf)
 
@@ -119,7 +120,7 @@ class Sampler:
                 raise InputError("This fit's chains were saved by other versions, and cannot go on. Fit it afresh.")
             return as_key(jnp.asarray(values)) if _is_key(like) else values.astype(like.dtype)
 
-        return jax.device_put(jax.tree.map_with_path(restore, self._form), self.backend.device)
+        return self.backend.place(jax.tree.map_with_path(restore, self._form))
 
 
 def _leaves(state: PartitionGibbsState) -> dict[str, np.ndarray]:

@@ -5,7 +5,7 @@ import math
 import numbers
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ import platformdirs
 from pypyip_jax import __version__
 from pypyip_jax.errors import InputError
 from pypyip_jax.files import check_writable
-from pypyip_jax.inference import storage
+from pypyip_jax.inference import hosts, storage
 from pypyip_jax.inference.encoding import encode_prior
 from pypyip_jax.inference.problem import Problem, digest
 from pypyip_jax.inference.run import Runner, Watch
@@ -44,53 +44,60 @@ def deadline_after(time_budget: float | None) -> float:
     return time.monotonic() + (time_budget or math.inf)
 
 
-def fingerprint(problem: Problem, settings: Settings) -> str:
-    """The same for two fits only if they would give the same result."""
-    priors = list(map(encode_prior, problem.priors)), *map(np.asarray, jax.tree.leaves(problem.priors))
-    options = [getattr(problem, name) for name in (*storage.PROBLEM_OPTIONS, "held", "held_names", "start")]
-    return digest(problem.network_digest, *priors, *options, settings, _versions(), jax.default_backend())
+def fingerprint(problems: Sequence[Problem], settings: Settings) -> str:
+    """The same for two fits only if they would give the same result. A fit may choose among several problems."""
+    parts: list[Any] = [problems[0].network_digest, settings, _versions(), jax.default_backend()]
+    for problem in problems:
+        parts += [list(map(encode_prior, problem.priors)), *map(np.asarray, jax.tree.leaves(problem.priors))]
+        parts += [getattr(problem, name) for name in (*storage.PROBLEM_OPTIONS, "held", "held_names", "start")]
+    return digest(*parts)
 
 
 class Keeper:
     """Runs one fit, and saves it as it goes."""
 
-    def __init__(
-        self, problem: Problem, wanted: str, course: Course, choice: str | None = None, cache_name: str | None = None
-    ) -> None:
-        self.problem, self.wanted, self.course, self.choice = problem, wanted, course, choice
+    def __init__(self, fingerprint: str, course: Course, cache_name: str | None = None) -> None:
+        self.fingerprint, self.course = fingerprint, course
+        self._choice: str | None = None
         cache = platformdirs.user_cache_path("pypyip-jax") / "checkpoints"
-        self.path = course.path or cache / f"{cache_name or wanted}.nc"
+        self.path = course.path or cache / f"{cache_name or fingerprint}.nc"
         self._due = time.monotonic() + SECONDS_BETWEEN_CHECKPOINTS
 
-    def find_earlier(self, *, overwrite: bool) -> Record | None:
+    def find_earlier(self, problem: Problem, *, overwrite: bool) -> Record | None:
         """The run to resume, if the checkpoint holds it. Any other file of the user's is refused unless `overwrite`."""
+        if len(set(hosts.from_each(lambda: self.fingerprint))) > 1:
+            raise InputError("The processes differ in their network, options or versions. Give all the same.")
+        return hosts.from_leader(lambda: self._read(problem, overwrite))
+
+    def _read(self, problem: Problem, overwrite: bool) -> Record | None:
         path, is_cache = self.path, self.course.path is None
         if not is_cache:
             check_writable(path.parent)
-        if storage.fingerprint_of(path) != self.wanted and (overwrite or is_cache or not path.exists()):
+        if storage.fingerprint_of(path) != self.fingerprint and (overwrite or is_cache or not path.exists()):
             return None
         earlier = storage.load(path)
-        if earlier.fingerprint == self.wanted:
+        if earlier.fingerprint == self.fingerprint:
             return earlier
         remedy = "Choose another place, or give `overwrite=True` (--overwrite)"
-        if earlier.problem.network_digest != self.problem.network_digest:
+        if earlier.problem.network_digest != problem.network_digest:
             raise InputError(f"{path} holds a fit of a different network, so it cannot be resumed. {remedy}.")
         raise InputError(
             f"{path} holds a fit of this network with other settings or versions. {remedy}, "
             "or go on with that fit: `pp.load(path).extend()` (pypyip extend)."
         )
 
-    def carry_out(self, runner: Runner) -> tuple[Record, bool]:
+    def carry_out(self, runner: Runner, choice: str | None) -> tuple[Record, bool]:
         """The fit, and whether Ctrl-C cut it short. Before there is anything to keep, Ctrl-C passes through."""
+        self._choice = choice
         try:
             record = self._run(runner)
         except (KeyboardInterrupt, InputError) as stop:
-            if (kept := self._record(runner)) and self._save(kept):
+            if (kept := self._record(runner)) and hosts.is_leader() and self._save(kept):
                 print(f"Stopped. The run so far is in {self.path}; repeat the call to resume.", file=sys.stderr)
             if kept is None or isinstance(stop, InputError):
                 raise
             return kept, True
-        if self.course.path is None:
+        if self.course.path is None and hosts.is_leader():
             with contextlib.suppress(OSError):
                 self.path.unlink()
         return record, False
@@ -111,10 +118,10 @@ class Keeper:
 
     def _record(self, runner: Runner) -> Record | None:
         run = runner.so_far()
-        return run and Record(self.problem, run, self.wanted, _versions(), choice=self.choice)
+        return run and Record(runner.problem, run, self.fingerprint, _versions(), choice=self._choice)
 
     def _if_due(self, runner: Runner) -> None:
-        if (began := time.monotonic()) >= self._due and (record := self._record(runner)):
+        if hosts.is_leader() and (began := time.monotonic()) >= self._due and (record := self._record(runner)):
             self._save(record)
             ended = time.monotonic()
             self._due = ended + max(SECONDS_BETWEEN_CHECKPOINTS, LEAST_WORK_PER_WRITING * (ended - began))

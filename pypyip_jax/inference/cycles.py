@@ -1,7 +1,7 @@
 """The cycles of the search: compiled steps, and the best partitions that they try to beat."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,7 +10,8 @@ from jax import lax
 from jaxtyping import Array, Float, Int
 
 from pypyip_jax.inference import memory
-from pypyip_jax.inference.backend import Backend, Streams, across_chains, as_key
+from pypyip_jax.inference.backend import Backend
+from pypyip_jax.inference.batches import Streams, across_chains, as_key
 from pypyip_jax.kernels.gibbs import Schedule, search_sweep
 from pypyip_jax.kernels.maximise import maximise
 from pypyip_jax.kernels.merge import merge
@@ -23,16 +24,18 @@ from pypyip_jax.model.hyperparameters import Hyperparameters, Priors
 FIRST_COMMUNITIES = 48
 LARGE_NETWORK, FIRST_COMMUNITIES_IF_LARGE = 150_000, 96
 FIRST_HYPERPARAMETERS = 1.0, 0.1, 0.05  # a small β makes chance overlaps count, which seeds communities
+FIRST_AFFINITIES = 1, 100  # β_in / β
 SWEEPS = 5  # of each anneal, before its greedy sweep
 REFIT_STEPS, FINAL_REFIT_STEPS = 30, 300
 # A sweep from one community for each vertex reads Σ degree² cells, so hubs or sheer size rule that start out.
-FINE_START_CELLS_PER_ARC, FINE_START_CELLS_FROM_GPU = 300, 5e7
+FINE_START_CELLS_PER_ARC, FINE_START_CELLS_FROM_GPU, CHEAP_FINE_START_CELLS = 300, 5e7, 1e6
 KICK_SHARES = 0.05, 0.15, 0.3, 0.6
 KICK_TEMPERATURES = 1.0, 1.3, 2.0
 SPLIT_KICK_CHANCE = 0.55
 # Fine and coarse partitions each hold θ and β at values that suit them, so some kicks change those too.
 KICK_THETAS = 0, 0, 0, 0.5, 0.9  # lower bounds
 KICK_BETA_FACTORS = 1, 1, 1, 0.5, 2
+AFFINITY_KICK_CHANCE, KICK_AFFINITIES = 0.4, (1, 30, 1000)  # β_in / β
 SLOW_ANNEAL = 1.5, 0.4
 # A search that drifts towards one community for each vertex gets no wider table, and few kicks.
 MOST_WITHOUT_STRUCTURE = 200
@@ -82,10 +85,11 @@ class Searcher:
             labels = np.asarray(_conform(labels, arcs))
         self.capacity = None if fine else backend.capacity_for(max(self.first, labels.max() + 1))
         by_chain = np.outer(values, np.ones(len(chains)))
-        self.hyperparameters = Hyperparameters(*by_chain, None if arcs.tails is None else by_chain[-1])  # type: ignore[call-arg]
+        beta_in = by_chain[-1] * [chain.choice(FIRST_AFFINITIES) for chain in chains] if arcs.tails else None
+        self.hyperparameters = Hyperparameters(*by_chain, beta_in)  # type: ignore[call-arg]
         self.scores = np.full(len(chains), -np.inf)
         unscored = Candidates(labels, self.hyperparameters, self.scores, np.zeros(len(chains), np.int32))  # type: ignore[arg-type]
-        self.best = jax.device_put(unscored, backend.device)
+        self.best = backend.place(unscored)
         given = start is not None and not fine
         self._offer(self.best.labels if given else self._anneal(self.best.labels, 1.0, 1.0), grow=False)
 
@@ -97,9 +101,11 @@ class Searcher:
     def kick(self, chooser: np.random.Generator) -> float:
         """The same, but from merges or splits that lose, which the anneal may turn into a gain."""
         share, temperature = max(chooser.choice(KICK_SHARES), 1.5 / self.communities), chooser.choice(KICK_TEMPERATURES)
-        _, theta, beta, _ = self.hyperparameters
+        _, theta, beta, beta_in = self.hyperparameters
         theta, beta = np.maximum(theta, chooser.choice(KICK_THETAS)), beta * chooser.choice(KICK_BETA_FACTORS)
-        self.hyperparameters = self.hyperparameters._replace(theta=theta, beta=beta)
+        if beta_in is not None and chooser.random() < AFFINITY_KICK_CHANCE:
+            beta_in = beta * chooser.choice(KICK_AFFINITIES)
+        self.hyperparameters = self.hyperparameters._replace(theta=theta, beta=beta, beta_in=beta_in)
         if chooser.random() < SPLIT_KICK_CHANCE:
             labels = self._merge(self._merge(self._anneal(self._split(self.best.labels, share), temperature, 0.5)))
         else:
@@ -121,7 +127,9 @@ class Searcher:
         if self.backend.parallel:
             return losing and links @ links < FINE_START_CELLS_FROM_GPU
         multiplying = self.communities > 1.5 * self.first
-        return (losing or multiplying) and links @ links < FINE_START_CELLS_PER_ARC * links.sum()
+        # The affinity model's coarse partitions are sturdy, so it takes this start whenever that costs little.
+        cheap = self.backend.arcs.tails is not None and links @ links < CHEAP_FINE_START_CELLS
+        return (losing or multiplying or cheap) and links @ links < FINE_START_CELLS_PER_ARC * links.sum()
 
     def drifting(self) -> bool:
         """Whether the communities are many, and no better than one for each vertex."""
@@ -132,9 +140,7 @@ class Searcher:
         self._offer(self._anneal(self._merge(self.best.labels), 0.0, 0.0), grow=False)
         self._judge(self.best.labels, FINAL_REFIT_STEPS)
         if self.backend.arcs.known is None:
-            self._judge(
-                jax.device_put(np.zeros(self.best.labels.shape, np.int32), self.backend.device), FINAL_REFIT_STEPS
-            )
+            self._judge(self.backend.place(np.zeros(self.best.labels.shape, np.int32)), FINAL_REFIT_STEPS)
         return jax.device_get(self.best)
 
     def _judge(self, labels: Array, steps: int) -> None:
@@ -145,6 +151,12 @@ class Searcher:
         self._judge(labels, REFIT_STEPS)
         before, (self.hyperparameters, self.scores, communities) = self.scores, jax.device_get(self.best[1:])
         self.communities = int(communities.max())
+        if self.hyperparameters.beta_in is not None:
+            # One community leaves β free, and lone vertices β_in. Both would go to 0, and forbid every change.
+            beta_in = self.hyperparameters.beta_in
+            beta: Any = np.where(communities == 1, FIRST_HYPERPARAMETERS[-1], self.hyperparameters.beta)
+            beta_in = np.where((communities == 1) | (communities > 0.9 * self.backend.vertices), beta, beta_in)
+            self.hyperparameters = self.hyperparameters._replace(beta=beta, beta_in=beta_in)
         capacity = self.backend.capacity_for(self.communities)
         if grow and self.capacity is not None and (capacity is None or capacity > self.capacity):
             self._grow(capacity)
@@ -156,7 +168,9 @@ class Searcher:
         if self.drifting():
             return
         room = memory.chains_that_fit(self.backend.arcs, self.backend.device, capacity)
-        if self.backend.parallel and ((capacity or 0) > WIDEST_PARALLEL_TABLE or room < len(self.scores)):
+        if self.backend.parallel and (
+            (capacity or 0) > WIDEST_PARALLEL_TABLE or room < self.backend.on_each_device(len(self.scores))
+        ):
             raise CpuSearchesBetterError
         self.capacity = capacity
 

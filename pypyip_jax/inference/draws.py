@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pypyip_jax.inference.backend import join, rows
+from pypyip_jax.inference.batches import join, rows
 
 KEPT_LABELS, MOST_KEPT_DRAWS = 12_000_000, 4_000  # over all chains
 LEAST_ROOM = 16  # draws of each chain
@@ -28,21 +28,21 @@ class Draws(NamedTuple):
     @classmethod
     def join(cls, batches: Sequence["Draws"]) -> "Draws":
         """The chains of these batches together."""
-        return batches[0]._make([*join([batch[:-1] for batch in batches]), batches[0].room])
+        return cls(*join([batch[:-1] for batch in batches]), room=batches[0].room)  # type: ignore[misc]
 
     @property
-    def count(self) -> int:
+    def length(self) -> int:
         """The draws of each chain."""
         return self.traces["lp"].shape[1] if self.traces else 0
 
     @property
     def kept(self) -> np.ndarray:
         """The draws whose labels are kept. Their spacing doubles whenever they outgrow the room."""
-        return np.arange(0, self.count, self._spacing(self.count))
+        return np.arange(0, self.length, self._spacing(self.length))
 
     def of(self, chains: range) -> "Draws":
         """Only these chains."""
-        return self._make([*rows(self[:-1], chains), self.room])
+        return Draws(rows(self.traces, chains), self.labels[chains], self.best_labels[chains], self.room)
 
     def extended(self, record: dict[str, np.ndarray]) -> "Draws":
         """With the next draws, given their traces and `labels`."""
@@ -55,9 +55,9 @@ class Draws(NamedTuple):
             if name != "labels"
         }
         spacing = self._spacing(traces["lp"].shape[1])
-        earlier = self.labels[:, :: spacing // self._spacing(self.count)]
-        later = labels[:, -self.count % spacing :: spacing]
-        best = traces["lp"].argmax(axis=1) - self.count
+        earlier = self.labels[:, :: spacing // self._spacing(self.length)]
+        later = labels[:, -self.length % spacing :: spacing]
+        best = traces["lp"].argmax(axis=1) - self.length
         best_labels = np.where(best[:, None] < 0, self.best_labels, labels[np.arange(len(best)), np.maximum(best, 0)])
         return Draws(traces, np.hstack([earlier, later]) if later.size else earlier, best_labels, self.room)
 

@@ -3,8 +3,10 @@
 import dataclasses
 import hashlib
 import numbers
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -13,14 +15,17 @@ from numpyro.distributions import Distribution
 
 from pypyip_jax.errors import InputError
 from pypyip_jax.inference.encoding import UnsavedPrior
+from pypyip_jax.inference.settings import check_choice
 from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.hyperparameters import AFFINITY_PRIORS, PAPER_PRIORS, Priors
 from pypyip_jax.network.columns import Direction, Evidence, WeightAs, build_evidence
-from pypyip_jax.network.edge_table import find_ends
+from pypyip_jax.network.labels import read_labels
 from pypyip_jax.network.network import Network
+from pypyip_jax.network.read import read_network
+from pypyip_jax.network.titles import find_ends
 
 Model = Literal["paper", "affinity"]
-DEFAULT_PRIORS = {"paper": PAPER_PRIORS, "affinity": AFFINITY_PRIORS}
+MODELS: tuple[Model, ...] = "paper", "affinity"
 MOST_COMMUNITIES_IN_CUT = 2_500
 FIXED_RANGES = {"alpha": (1e-9, 1e9), "theta": (0, 1 - 1e-6), "beta": (1e-9, 1e6), "beta_in": (1e-9, 1e6)}
 
@@ -64,19 +69,23 @@ class Problem:
     @cached_property
     def network_digest(self) -> str:
         """The same for two networks only if they have the same names and links."""
-        parts = [pd.util.hash_pandas_object(self.network.names, categorize=False).to_numpy()]
+        names = self.network.names
+        names = names if names.inferred_type in ("string", "integer") else names.map(repr)
+        parts = [pd.util.hash_pandas_object(names, categorize=False).to_numpy()]
         for links in self.network.layers.values():
             parts += [links.indptr, links.indices, links.data]
         return digest(self.network.directed, list(self.network.layers), self.network.second_side, *parts)
 
     def locate(self, names: Iterable[Any], *, must_exist: bool = True) -> np.ndarray:
-        """The numbers of these vertices, or −1. Names from a file are text, so 7 also finds "7"."""
+        """The numbers of these vertices, or −1. Names from a file are text, so 7 and "7" find each other."""
         known = self.network.names
         wanted = names if isinstance(names, pd.Index | pd.Series | np.ndarray) else list(names)
         wanted = pd.Index(wanted, dtype=object if known.dtype == object else None, tupleize_cols=False).to_flat_index()
         found = known.get_indexer(wanted)
-        if (missing := found < 0).any() and known.inferred_type == "string":
-            found[missing] = known.get_indexer(wanted[missing].map(str))
+        if (missing := found < 0).any():
+            texts = known if known.inferred_type == "string" else known.map(str)
+            if texts.is_unique:
+                found[missing] = texts.get_indexer(wanted[missing].map(str))
         if must_exist and (found < 0).any():
             raise InputError(
                 f"The network has no vertex {wanted[found < 0].tolist()[0]!r}. Its first is {known[:1].tolist()[0]!r}."
@@ -124,8 +133,14 @@ class Problem:
     def numbered(self, labels: Any, option: str, *, must_exist: bool = True) -> tuple[np.ndarray, pd.Index]:
         """Each vertex's place among the distinct labels, or −1, and those labels.
 
-        Takes a mapping or Series by vertex name, one label for each vertex in order, or a list of sets.
+        Takes a mapping or Series by vertex name, one label for each vertex in order, a list of sets, or a file.
         """
+        if isinstance(labels, str | os.PathLike):
+            labels = read_labels(Path(labels))
+            unknown = self.locate(labels.index, must_exist=False) < 0
+            # An apostrophe may be the guard that `communities.csv` puts before a formula.
+            labels.index = labels.index.where(~unknown, labels.index.str.removeprefix("'"))
+            labels = labels.iloc[int(self.locate(labels.index[:1], must_exist=False)[0] < 0) :]
         if isinstance(labels, list | tuple) and labels and isinstance(labels[0], set | frozenset):
             labels = {name: number for number, members in enumerate(labels) for name in members}
         if isinstance(labels, Mapping):
@@ -146,6 +161,12 @@ class Problem:
             raise InputError(f"`{option}` gives the vertex {self.network.names[places[clash][0]]!r} two labels.")
         codes, distinct = pd.factorize(by_vertex)
         return codes, pd.Index(distinct, tupleize_cols=False)
+
+    def on(self, network: Network) -> "Problem":
+        """The same for a network of the same vertices, with fewer links."""
+        other = dataclasses.replace(self, network=network, held=None, start=None)
+        held, start = (None if labels is None else self.by_vertex(labels) for labels in (self.held, self.start))
+        return other.knowing(None if held is None else np.where(held < 0, np.nan, held), start)
 
     def knowing(self, known: Any, start: Any) -> "Problem":
         """With these vertices held, and this partition to start from."""
@@ -168,11 +189,39 @@ class Problem:
         return dataclasses.replace(self, **changes) if changes else self
 
 
+def pose(
+    network: Any,
+    models: Sequence[Model],
+    *,
+    known: Any = None,
+    start: Any = None,
+    sides_apart: bool = False,
+    direction: Direction = "both",
+    weight_as: WeightAs = "classes",
+    **options: Any,
+) -> list[Problem]:
+    """One problem for each model, from the options of `fit`: those above, the priors, and those for reading."""
+    given = {name: options.pop(name, None) for name in Priors._fields}
+    for model in models:
+        check_choice("model", model, list(MODELS))
+    if given["beta_in"] is not None and "affinity" not in models:
+        raise InputError("`beta_in` belongs to the affinity model. Give `model='affinity'`, or leave it out.")
+    priors = [choose_priors(model, given) for model in models]
+    first = Problem(read_network(network, **options), models[0], priors[0], direction, weight_as, bool(sides_apart))
+    first = first.knowing(known, start)
+    return [
+        first,
+        *(
+            dataclasses.replace(first, model=model, priors=own)
+            for model, own in zip(models[1:], priors[1:], strict=True)
+        ),
+    ]
+
+
 def choose_priors(model: str, given: dict[str, Any]) -> Priors:
     """The model's priors, with those given in their place."""
-    given = {name: prior for name, prior in given.items() if prior is not None}
-    if "beta_in" in given and model == "paper":
-        raise InputError("`beta_in` belongs to the affinity model. Give `model='affinity'`, or leave it out.")
+    defaults = AFFINITY_PRIORS if model == "affinity" else PAPER_PRIORS
+    given = {name: prior for name, prior in given.items() if prior is not None and name in defaults.free}
     for name, prior in given.items():
         low, high = FIXED_RANGES[name]
         if isinstance(prior, Distribution):
@@ -186,7 +235,7 @@ def choose_priors(model: str, given: dict[str, Any]) -> Priors:
             given[name] = float(prior)
         else:
             raise InputError(f"`{name}` is a NumPyro distribution or a number from {low:g} to {high:g}, not {prior!r}.")
-    return DEFAULT_PRIORS[model]._replace(**given)
+    return defaults._replace(**given)
 
 
 def digest(*parts: Any) -> str:

@@ -6,7 +6,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from pypyip_jax.inference.backend import Backend, Streams
+from pypyip_jax.inference.backend import Backend
+from pypyip_jax.inference.batches import Streams
 from pypyip_jax.inference.cycles import SWEEPS, anneal, regroup
 from pypyip_jax.inference.scoring import Partition, score
 from pypyip_jax.kernels.sequential import Sequential
@@ -41,7 +42,7 @@ class Reassigner:
         if halves.max() == labels.max():
             known = self.backend.arcs.known
             free = True if known is None else np.asarray(known.groups)[: len(labels)] < 0
-            halves[np.argmax((np.bincount(labels)[labels] > 1) & free)] = labels.max() + 1
+            halves[np.flatnonzero((np.bincount(labels)[labels] > 1) & free)[:1]] = labels.max() + 1
         return halves
 
     def _run(self, step: Any, labels: np.ndarray, hyperparameters: Any, *shared: Any, **static: Any) -> np.ndarray:

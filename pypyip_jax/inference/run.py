@@ -11,7 +11,9 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from pypyip_jax.inference.backend import Backend, choose_device, first_device, join, rows
+from pypyip_jax.inference import hosts, memory
+from pypyip_jax.inference.backend import Backend, choose_devices, local_devices
+from pypyip_jax.inference.batches import join, rows
 from pypyip_jax.inference.chains import Chains, Sampler, Sampling
 from pypyip_jax.inference.cycles import Candidates, CpuSearchesBetterError
 from pypyip_jax.inference.draws import Draws
@@ -49,7 +51,7 @@ class Run(NamedTuple):
     @property
     def draws(self) -> Draws | None:
         """None until there is one."""
-        return self.chains.draws if self.chains and self.chains.draws.count else None
+        return self.chains.draws if self.chains and self.chains.draws.length else None
 
     @property
     def sweeps(self) -> int:
@@ -60,7 +62,7 @@ class Run(NamedTuple):
     def finished(self) -> bool:
         """Whether all that the settings ask for is done."""
         searched = self.searches is None or bool(self.searches.done.all())
-        return searched and (self.skipped_sampling or (self.draws.count if self.draws else 0) == self.settings.draws)
+        return searched and (self.skipped_sampling or (self.draws.length if self.draws else 0) == self.settings.draws)
 
 
 class Watch(NamedTuple):
@@ -78,10 +80,10 @@ class Runner:
     def __init__(
         self, problem: Problem, settings: Settings, earlier: Run | None = None, *, parallel: bool | None = None
     ) -> None:
-        self.asked, self.start, priors, arcs = settings, problem.start, problem.usable_priors, problem.arcs()
-        platform = "cpu" if earlier and earlier.device == "cpu" else settings.device
-        device = choose_device(arcs, settings.chains or USUAL_CHAINS, platform)
-        self.backend = Backend(arcs, device, priors, parallel=parallel)
+        self.asked, self.problem, priors, arcs = settings, problem, problem.usable_priors, problem.arcs()
+        platform = "cpu" if earlier and earlier.device.endswith("cpu") else settings.device
+        devices = choose_devices(arcs, settings.chains or USUAL_CHAINS, platform)
+        self.backend = Backend(arcs, devices, priors, parallel=parallel)
         self.settings = settings.with_defaults(self.backend)
         self.searches, self.chains = (earlier.searches, earlier.chains) if earlier else (None, None)
         self.seconds = dict(earlier.seconds) if earlier else {}
@@ -90,8 +92,15 @@ class Runner:
         self._score = functools.partial(score, arcs, priors)
         background = ThreadPoolExecutor(1)
         self._apart = background.submit(self._score, np.arange(self.backend.vertices, dtype=np.int32))
-        self._together = background.submit(self._score, (sides != sides[0]).astype(np.int32))
+        self.together = background.submit(self._score, (sides != sides[0]).astype(np.int32))
         background.shutdown(wait=False)
+
+    def bytes_needed(self) -> int:
+        """The memory that the chains will take, if they stay within the first capacity."""
+        backend, capacity = self.backend, self.backend.capacity_for(1)
+        return memory.needed(
+            backend.arcs, backend.device, capacity, backend.at_once(self.settings.chains or 0, capacity)
+        )
 
     def go(self, watch: Watch) -> None:
         """Search and sample until all is done or the deadline has passed."""
@@ -99,13 +108,13 @@ class Runner:
             try:
                 self._search(watch)
             except CpuSearchesBetterError:
-                self.backend = Backend(self.backend.arcs, first_device("cpu"), self.backend.priors)
+                self.backend = Backend(self.backend.arcs, local_devices("cpu"), self.backend.priors)
                 self.settings, self.searches = self.asked.with_defaults(self.backend), None
                 self._search(watch)
         if self.settings.draws and (self.searches is None or self.searches.done.all()):
             # Chains would only drift towards one community for each vertex, slowly and with nothing to show.
             large = self.searches is not None and self.backend.vertices > MOST_VERTICES_SAMPLED_APART
-            found = max(partition.log_posterior for partition in [self._together.result(), *self._searched()])
+            found = max(partition.log_posterior for partition in [self.together.result(), *self._searched()])
             self.skipped_sampling = large and not self.backend.held_groups and self._log_posterior_apart() + TIE > found
             if not self.skipped_sampling:
                 self._sample(watch)
@@ -113,16 +122,16 @@ class Runner:
     def so_far(self) -> Run | None:
         """None until there is a partition to show."""
         candidates, chains = self._searched(), self.chains
-        if chains and chains.draws.count:
+        if chains and chains.draws.length:
             candidates.append(self._score(chains.draws.best_labels[chains.draws.traces["lp"].max(axis=1).argmax()]))
         elif chains and not candidates:
             candidates.append(self._score(chains.state["z.labels"][0]))
         if not candidates:
             return None
-        best, together = max(candidates, key=lambda partition: partition.log_posterior), self._together.result()
+        best, together = max(candidates, key=lambda partition: partition.log_posterior), self.together.result()
         structure = best.log_posterior > max(self._log_posterior_apart(), together.log_posterior) + TIE
         best = best if structure or self.backend.held_groups else together
-        device = self.backend.device.device_kind
+        device = self.backend.description
         return Run(self.settings, best, structure, self.skipped_sampling, self.searches, chains, device, self.seconds)
 
     def _log_posterior_apart(self) -> float:
@@ -138,7 +147,7 @@ class Runner:
     def _stage(self, name: str, total: float, watch: Watch) -> Iterator[Callable[[float], None]]:
         began = time.perf_counter()
         try:
-            with watch.progress(name, total) as advance:
+            with watch.progress(name, total / jax.process_count()) as advance:
                 yield advance
         finally:
             self.seconds = self.seconds | {name: self.seconds.get(name, 0) + time.perf_counter() - began}
@@ -151,7 +160,7 @@ class Runner:
         if not waiting:
             return
         effort = effort_for(backend, sampling=bool(self.settings.draws))
-        quest = Quest(self.settings.seed, effort, self._log_posterior_apart, self.start, watch.deadline)
+        quest = Quest(self.settings.seed, effort, self._log_posterior_apart, self.problem.start, watch.deadline)
         with self._stage("search", sum(map(len, waiting)), watch) as advance:
             schedule = backend.search_schedule()
 
@@ -170,7 +179,7 @@ class Runner:
                     self.searches = join([before, searches, after])
                     watch.milestone()
 
-            backend.run(search_batch, waiting, capacity, keep)
+            backend.share_out(search_batch, waiting, capacity, keep)
 
     def _is_searched(self, batch: range) -> bool:
         return self.searches is not None and bool(self.searches.done[batch].all())
@@ -188,13 +197,17 @@ class Runner:
             sampler = Sampler(backend, sampling, settings.chains or 0, backend.capacity_for(communities))
             fresh = sampler.start(settings.seed, starts)
             self.chains = self.chains or fresh
-            sweeps = sampler.chunk_length
-            while self.chains.sweeps < total and (began := time.monotonic()) < watch.deadline:
-                self.chains = sampler.advance(self.chains, min(sweeps, total - self.chains.sweeps), advance)
-                ended = time.monotonic()
+            speed = 0.0  # in sweeps a second
+
+            def next_round() -> int:
+                seconds = min(SECONDS_PER_ROUND, watch.deadline - time.monotonic())
+                return max(int(speed * seconds), sampler.chunk_length) if seconds > 0 else 0
+
+            while sweeps := min(hosts.from_leader(next_round), total - self.chains.sweeps):
+                began = time.perf_counter()
+                self.chains = sampler.advance(self.chains, sweeps, advance)
+                speed = sweeps / (time.perf_counter() - began)
                 watch.milestone()
-                seconds = min(SECONDS_PER_ROUND, watch.deadline - ended)
-                sweeps = max(int(sweeps * seconds / (ended - began)), sampler.chunk_length)
 
     def _starts(self) -> tuple[dict[str, np.ndarray], int]:
         """NumPyro's `init_params` by chain, and the most communities that they hold."""

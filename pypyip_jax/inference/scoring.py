@@ -6,7 +6,7 @@ import jax
 import numpy as np
 from scipy import sparse
 
-from pypyip_jax.inference.backend import first_device, wide_types
+from pypyip_jax.inference.backend import local_devices, wide_types
 from pypyip_jax.kernels.maximise import maximise
 from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.counts import Histogram, Tally
@@ -30,7 +30,7 @@ def score(arcs: Arcs, priors: Priors, labels: np.ndarray) -> Partition:
     mostly_alone = labels.max() > 0.9 * len(labels)
     alpha, theta, beta = (1.0, 0.9, 1.0) if mostly_alone else (1.0, 0.1, 0.1)
     start = Hyperparameters(*np.array([alpha, theta, beta, beta]))  # type: ignore[call-arg]
-    with wide_types(True), jax.default_device(first_device("cpu")):
+    with wide_types(True), jax.default_device(local_devices("cpu")[0]):
         hyperparameters, log_posterior = _maximise(_tally(arcs, labels), priors, start, STEPS)
     return Partition(labels, jax.tree.map(float, hyperparameters), float(log_posterior))
 

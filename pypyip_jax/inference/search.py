@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pypyip_jax.inference.backend import Backend, Streams
+from pypyip_jax.inference.backend import Backend
+from pypyip_jax.inference.batches import Streams
 from pypyip_jax.inference.cycles import Candidates, CpuSearchesBetterError, Searcher
 from pypyip_jax.kernels.gibbs import Schedule
 

@@ -52,6 +52,7 @@ class Settings(NamedTuple):
         draws = default_draws(backend) if self.draws is None else self.draws
         on_cpu, fewest = (USUAL_CHAINS, USUAL_CHAINS) if draws else (2, 1)
         chains = int(np.clip(4e6 // backend.work, fewest, 8)) if backend.parallel else on_cpu
+        chains += -chains % backend.workers
         warmup = draws // 2 if self.warmup is None else self.warmup
         return self._replace(chains=self.chains or chains, draws=draws, warmup=warmup if draws else 0)
 

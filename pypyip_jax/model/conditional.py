@@ -62,11 +62,12 @@ def log_conditional(
     new_seat = alpha + theta * communities.astype(beta.dtype)
     seat = jnp.where(sizes > 0, sizes.astype(beta.dtype) - theta, jnp.where(opening, new_seat, 0))
     mass, totals = pattern_mass(sizes, columns, hyperparameters), totals.astype(beta.dtype)
+    power = columns.power.astype(beta.dtype)
     if beta_in is None:
-        return jnp.log(seat) + evidence - log_rising(totals + mass, degree)
+        return jnp.log(seat) + power * (evidence - log_rising(totals + mass, degree))
     joined, growth = pattern_mass(sizes + 1, columns, hyperparameters), columns.layers * (beta_in - beta)
     degree = degree.astype(beta.dtype)
     room = log_gamma_ratio(mass, joined, growth) - log_gamma_ratio(
         mass + totals, joined + totals + degree, growth + degree
     )
-    return jnp.log(seat) + columns.power.astype(beta.dtype) * (evidence + room)
+    return jnp.log(seat) + power * (evidence + room)

@@ -67,9 +67,8 @@ def _likelihood_terms(tally: Tally, hyperparameters: Hyperparameters) -> list[_T
         raise ValueError("The affinity model needs both `own_columns` in its arcs and `beta_in`; the paper's, neither.")
     mass = pattern_mass(tally.sizes_by_total, tally.columns, hyperparameters)
     terms = [_Term(hyperparameters.beta, *tally.counts), _Term(mass, tally.totals.values, -tally.totals.frequencies)]
-    if tally.inside_counts is None:
-        return terms
-    terms.append(_Term(hyperparameters.beta_in, *tally.inside_counts))
+    if tally.inside_counts is not None:
+        terms.append(_Term(hyperparameters.beta_in, *tally.inside_counts))
     return [term._replace(powers=term.powers * tally.columns.power.astype(mass.dtype)) for term in terms]
 
 

@@ -39,9 +39,10 @@ class Priors(NamedTuple):
     ['alpha', 'beta']
     """
 
-    alpha: Any = Exponential(1.0)
-    theta: Any = Uniform(0.0, 1.0)
-    beta: Any = Exponential(1.0)
+    # Validating would start JAX's back end on import.
+    alpha: Any = Exponential(1.0, validate_args=False)
+    theta: Any = Uniform(0.0, 1.0, validate_args=False)
+    beta: Any = Exponential(1.0, validate_args=False)
     beta_in: Any = None
 
     @property

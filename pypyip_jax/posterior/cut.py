@@ -3,7 +3,7 @@
 import jax
 import numpy as np
 
-from pypyip_jax.inference.backend import Backend, first_device
+from pypyip_jax.inference.backend import Backend, local_devices
 from pypyip_jax.inference.reassign import Reassigner
 from pypyip_jax.inference.scoring import Partition
 from pypyip_jax.inference.storage import Record
@@ -20,7 +20,7 @@ def cut(record: Record, communities: int) -> Partition:
     labels = by_size(best.labels)
     if labels.max() + 1 == communities:
         return best
-    backend = Backend(problem.arcs(), first_device("cpu"), problem.usable_priors)
+    backend = Backend(problem.arcs(), local_devices("cpu"), problem.usable_priors)
     reassigner = Reassigner(backend, record.run.settings.seed)
 
     def merged(labels: np.ndarray, hyperparameters: object) -> Partition:

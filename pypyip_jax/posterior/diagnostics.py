@@ -22,7 +22,7 @@ class Convergence(NamedTuple):
     """The evidence for a verdict."""
 
     table: pd.DataFrame  # R-hat and ESS by quantity; the last row is the partition's
-    disputed: np.ndarray  # the heads whose confidence in one chain is `DISPUTED_GAP` from that in the others
+    disputed: np.ndarray  # the heads whose confidence differs between two chains by more than `DISPUTED_GAP`
     beyond_chance: bool  # whether any such gap is too wide for the number of draws
 
     @property
@@ -66,11 +66,8 @@ def judge(traces: dict[str, np.ndarray], matched: np.ndarray, best: np.ndarray) 
     table = diagnose({first: traces[first]} | {name: values for name, values in traces.items() if name != "lp"})
     table.loc["partition", "r_hat"] = partition_r_hat(matched)
     chains, draws, heads = matched.shape
-    if chains < 2:
-        return Convergence(table, np.zeros(heads, bool), False)
-    shares = np.stack([(chain == best).mean(axis=0) for chain in matched])
-    gaps = np.abs(shares - shares.mean(axis=0)).max(axis=0) * chains / (chains - 1)
-    by_chance = np.sqrt(np.log(2 * chains * heads / FALSE_ALARM) / (2 * draws) * chains / (chains - 1))  # Hoeffding
+    gaps = np.ptp([(chain == best).mean(axis=0) for chain in matched], axis=0)
+    by_chance = np.sqrt(np.log(chains**2 * heads / FALSE_ALARM) / draws)  # Hoeffding's bound, over pairs of chains
     return Convergence(table, gaps > DISPUTED_GAP, bool(gaps.max() > max(DISPUTED_GAP, by_chance)))
 
 
@@ -92,7 +89,7 @@ def diagnose(traces: dict[str, np.ndarray]) -> pd.DataFrame:
                 # The folded part is 0 / 0 for a quantity that takes two values equally often.
                 parts = [float(arviz.rhat(data, method=part)[name]) for part in ("z_scale", "rank") if chains > 1]
                 sizes = [float(arviz.ess(data, method=method)[name]) for method in ("bulk", "tail")]
-            figures = [np.fmax.reduce(parts, initial=np.nan), *sizes]
+            figures = [max(filter(np.isfinite, parts), default=np.inf), *sizes]
         table.loc[name] = figures
     return table if chains > 1 else table.assign(r_hat=np.nan)
 

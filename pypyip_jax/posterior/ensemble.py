@@ -60,9 +60,9 @@ class Ensemble:
     def matched(self) -> np.ndarray:
         """Chains × kept draws × heads, in the numbering of `labels`; −1 in a community that matches none."""
         labels = self.draws.labels
-        return match_draws(labels.reshape(-1, labels.shape[-1]), self.labels, coarse=self.is_coarser).reshape(
-            labels.shape
-        )
+        return match_draws(
+            labels.reshape(-1, labels.shape[-1]), self.labels, coarse=self.is_coarser, held=self.problem.held
+        ).reshape(labels.shape)
 
     @cached_property
     def convergence(self) -> Convergence:

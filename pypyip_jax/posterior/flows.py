@@ -18,13 +18,15 @@ def between(patterns: Patterns) -> sparse.csr_array:
     return (patterns.counts.T @ patterns.members).tocsr()
 
 
-def flow_table(patterns: Patterns) -> pd.DataFrame:
-    """φ_jl = Σ_{s in l} η_js."""
-    count, unassigned = patterns.communities, patterns.tails - patterns.sizes.sum()
-    check_table(count, count, "Use `cut` for fewer communities, or `partners`")
-    weights = _weights(patterns, np.arange(count), np.arange(count + 1), count + bool(unassigned))
-    columns = pd.Index([*range(count), *["unassigned"] * bool(unassigned)], name="to")
-    return pd.DataFrame(weights / weights.sum(axis=1, keepdims=True), pd.RangeIndex(count, name="from"), columns)
+def flow_table(patterns: Patterns, largest: int) -> pd.DataFrame:
+    """φ_jl = Σ_{s in l} η_js, among the largest communities."""
+    count, unassigned = min(largest, patterns.communities), patterns.tails > patterns.sizes.sum()
+    check_table(count, count, "Give `flows_in` a number of `communities`, or use `partners`")
+    groups = np.append(np.minimum(np.arange(patterns.communities), count + 1), count)
+    weights = _weights(patterns, np.arange(count), groups, count + 2)
+    flows = weights[:, : count + unassigned] / weights.sum(axis=1, keepdims=True)
+    columns = pd.Index([*range(count), *["unassigned"] * int(unassigned)], name="to")
+    return pd.DataFrame(flows, pd.RangeIndex(count, name="from"), columns, copy=False)
 
 
 def flow_intervals(ensemble: Ensemble, view: View, largest: int, probability: float) -> pd.DataFrame:
@@ -65,15 +67,19 @@ def linking(arcs: sparse.csr_array) -> pd.DataFrame:
         inside = 2 * arcs.diagonal()[:-1] / (sent + received)
         expected = 2 * sent * (received / arcs.sum()) / (sent + received)
     return pd.DataFrame(
-        {"inside": inside, "expected": expected, "links": np.where(inside > expected - 1e-12, "inward", "outward")}
+        {
+            "inside": inside,
+            "expected": expected,
+            "links": np.where((inside > 0) & (inside > expected - 1e-12), "inward", "outward"),
+        }
     )
 
 
 def kind_of_structure(arcs: sparse.csr_array) -> str:
     """From `between`: assortative, bipartite, disassortative or mixed."""
-    links = (arcs + arcs.T)[:-1, :-1].astype(float)
+    links = (arcs + arcs.T).astype(float)
     weights = links.sum(axis=1)
-    inward = weights[linking(arcs)["links"] == "inward"].sum() / max(weights.sum(), 1)
+    inward = np.average(linking(arcs)["links"] == "inward", weights=weights[:-1])
     if inward >= NEARLY_ALL:
         return "assortative"
     if 1 - inward < NEARLY_ALL:
@@ -89,7 +95,7 @@ def kind_of_structure(arcs: sparse.csr_array) -> str:
 def _weights(patterns: Patterns, rows: np.ndarray, groups: np.ndarray, width: int) -> np.ndarray:
     """Σ_s (N_js + b_js) for these communities, over the tails in each group of communities."""
     sizes = np.append(patterns.sizes[:-1], patterns.tails - patterns.sizes.sum())
-    grouping = sparse.csr_array((np.ones(len(groups)), (np.arange(len(groups)), groups)))[:, :width]
+    grouping = sparse.csr_array((np.ones(len(groups)), (np.arange(len(groups)), groups)), (len(groups), width))
     layers = patterns.view.layers
     weights = (between(patterns)[rows] @ grouping).toarray() + layers * patterns.outside * (sizes @ grouping)
     weights[np.arange(len(rows)), groups[rows]] += layers * sizes[rows] * (patterns.inside - patterns.outside)

@@ -115,14 +115,15 @@ class _Communities:
         cells, place = self._cells(columns)
         others, theirs = self.by_column.indices[cells], self.by_column.data[cells]
         own = np.bincount(place, theirs * (others == community), len(columns))
-        base, gain = beta, np.zeros(count)
+        base: object = beta
+        gain = np.zeros(count)
         if self.is_affinity:
             owners = self.owners[columns]
             base = np.where((owners[place] == community) | (owners[place] == others), beta_in, beta)
             gain += np.bincount(owners, self._welcome(own), count + 1)[:count]
             inward = self._cells(np.flatnonzero(self.owners == community))[0]
             gain += np.bincount(self.by_column.indices[inward], self._welcome(self.by_column.data[inward]), count)
-        gain += np.bincount(others, _log_rising(base + own[place], theirs) - _log_rising(base, theirs), count)
+        gain += np.bincount(others, _log_rising(own[place] + base, theirs) - _log_rising(base, theirs), count)
         sizes, totals = np.maximum(self.sizes, 1), self.totals
         joined = self._score(np.minimum(sizes + sizes[community], self.sizes.sum()), totals + totals[community])
         apart = self._score(sizes, totals)

@@ -1,17 +1,32 @@
 """Hide some links, and see how well a fit of the others predicts them."""
 
 import dataclasses
+import math
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+import pandas as pd
+from scipy import sparse, stats
 
 from pypyip_jax.errors import InputError
+from pypyip_jax.inference.problem import Problem
+from pypyip_jax.inference.run import Runner, Watch
+from pypyip_jax.inference.settings import Settings, whole_number
+from pypyip_jax.inference.storage import Record
+from pypyip_jax.network.columns import linked_pairs
 from pypyip_jax.network.network import Network
+from pypyip_jax.posterior.ensemble import Ensemble
 from pypyip_jax.posterior.links import LinkScorer
 
-MOST_TEST_LINKS = 200_000
+CHAINS, DRAWS = 2, 60
+WANTED_TEST_LINKS, MOST_SPLITS = 1000, 10
+MOST_TEST_LINKS = 200_000  # of one split
 MOST_TRIES = 100
+
+
+class NothingToHideError(InputError):
+    """The network is too small or too sparse to be judged this way."""
 
 
 class Split(NamedTuple):
@@ -21,32 +36,93 @@ class Split(NamedTuple):
     hidden: np.ndarray  # those whose ends both keep a link
     absent: np.ndarray  # as many random pairs of such vertices that are no link
 
-    def log_chances(self, scorer: LinkScorer) -> np.ndarray:
-        """For each hidden link, log p(tail given head), averaged over the ends that have evidence."""
-        return np.log(scorer.chances(*self.hidden)).mean(axis=0)
 
-    def auc(self, scorer: LinkScorer) -> float:
-        """The chance that a hidden link outscores an absent one."""
-        from sklearn.metrics import roc_auc_score
+class Trial(NamedTuple):
+    """One fit to one split."""
 
-        scores = scorer.score(*np.hstack([self.hidden, self.absent]))
-        return float(roc_auc_score(np.arange(len(scores)) < self.hidden.shape[1], scores))
+    log_chances: np.ndarray  # of each hidden link: log p(tail given head), averaged over its ends
+    gain: float  # in their mean, over one community for all
+    auc: float
+    communities: int
+
+
+def try_out(
+    problems: Sequence[Problem], settings: Settings, share: float, splits: int | None, progress: Callable
+) -> list[list[Trial]]:
+    """For each of these problems on one network, its trials on the same splits."""
+    network = problems[0].network
+    if not 0 < share <= 0.5:
+        raise InputError(f"`share` is above 0 and at most 0.5, not {share!r}.")
+    usual = min(math.ceil(WANTED_TEST_LINKS / max(share * network.facts["edges"], 1)), MOST_SPLITS)
+    count = usual if splits is None else whole_number("splits", splits, 1)
+    trials: list[list[Trial]] = [[] for _ in problems]
+    with progress("held-out", count * len(problems)) as advance:
+        for number in range(count):
+            split = split_links(network, share, settings.seed, number)
+            for problem, own in zip(problems, trials, strict=True):
+                own += [_trial(problem.on(split.training), settings, split)] if split.hidden.size else []
+                advance(1)
+    if sum(len(trial.log_chances) for trial in trials[0]) < 2:
+        raise NothingToHideError("Too few links can be hidden with both ends keeping another, so none can be judged.")
+    return trials
+
+
+def by_split(trials: list[Trial]) -> pd.DataFrame:
+    """One row for each trial."""
+    rows = [
+        (trial.auc, trial.log_chances.mean(), trial.gain, len(trial.log_chances), trial.communities) for trial in trials
+    ]
+    return pd.DataFrame(rows, columns=["auc", "log_probability", "gain", "links", "communities"]).rename_axis("split")
+
+
+def rank(trials: dict[str, list[Trial]]) -> pd.DataFrame:
+    """Best first. `difference` is from the best, link by link, so its error is the one that tells models apart."""
+    links = pd.DataFrame({model: np.concatenate([each.log_chances for each in own]) for model, own in trials.items()})
+    differences = links.sub(links[links.mean().idxmax()], axis=0)
+    table = {
+        "log_probability": links.mean(),
+        "standard_error": links.sem(),
+        "difference": differences.mean(),
+        "difference_error": differences.sem(),
+        **pd.DataFrame({model: by_split(own)[["gain", "auc"]].mean() for model, own in trials.items()}).T,
+        "communities": pd.Series({model: by_split(own)["communities"].median() for model, own in trials.items()}),
+        "links": len(links),
+    }
+    return pd.DataFrame(table).sort_values("log_probability", ascending=False, kind="stable").rename_axis("model")
 
 
 def split_links(network: Network, share: float, seed: int, number: int) -> Split:
     """Split `number` of a seed. The first 1 / `share` splits hide different links. A pair is hidden in every layer."""
-    links = sum(layer.astype(bool) for layer in network.layers.values())
-    pairs = np.stack(links.nonzero())  # type: ignore[union-attr]
+    links = linked_pairs(network)
+    pairs = np.stack(links.nonzero())
     pairs = pairs[:, pairs[0] != pairs[1]]
     shuffle, fold = divmod(number, int(1 / share))
     count = round(share * pairs.shape[1])
     order = np.random.default_rng([seed, shuffle]).permutation(pairs.shape[1])
     hidden = pairs[:, np.roll(order, -fold * count)[:count]]
-    mask = sparse.csr_array((np.ones(count, bool), tuple(hidden)), (len(network.names),) * 2)
+    mask = sparse.csr_array((np.ones(count, bool), tuple(hidden)), links.shape)
     layers = {name: left for name, layer in network.layers.items() if (left := layer - layer.multiply(mask)).nnz}
     training = dataclasses.replace(network, layers=layers)
     hidden = hidden[:, training.linked[hidden].all(axis=0)][:, :MOST_TEST_LINKS]
-    return Split(training, hidden, _absent(training, links, hidden.shape[1], np.random.default_rng([seed, number, 1])))
+    generator = np.random.default_rng([seed, number, 1])
+    return Split(training, hidden, _absent(training, links, hidden.shape[1], generator))
+
+
+def _trial(problem: Problem, settings: Settings, split: Split) -> Trial:
+    """The quick search, then short chains."""
+    runner = Runner(problem, settings._replace(draws=0))
+    runner.go(Watch())
+    runner.settings = settings.with_defaults(runner.backend)
+    runner.go(Watch())
+    run = runner.so_far()
+    assert run is not None
+    ensemble = Ensemble(Record(problem, run, "", {}))
+    scorer, hidden, absent = LinkScorer(ensemble), split.hidden.shape[1], split.absent.shape[1]
+    ranks = stats.rankdata(scorer.score(*np.hstack([split.hidden, split.absent])))
+    auc = (ranks[:hidden].mean() - (hidden + 1) / 2) / absent if absent else np.nan
+    plain = LinkScorer(Ensemble(Record(problem, run._replace(best=runner.together.result(), chains=None), "", {})))
+    own, without = (np.log(each.chances(*split.hidden)).mean(axis=0) for each in (scorer, plain))
+    return Trial(own, (own - without).mean(), auc, ensemble.communities)
 
 
 def _absent(network: Network, links: sparse.csr_array, count: int, generator: np.random.Generator) -> np.ndarray:
@@ -60,9 +136,3 @@ def _absent(network: Network, links: sparse.csr_array, count: int, generator: np
         pairs = pairs if network.directed else np.sort(pairs, axis=0)
         found = np.hstack([found, pairs[:, (pairs[0] != pairs[1]) & ~links[*pairs]]])
     return found[:, :count]
-
-
-def require_hidden(count: int) -> None:
-    """Refuse a network that is too small to judge by."""
-    if count < 2:
-        raise InputError("Too few links can be hidden with both ends keeping another. Hide a larger `share`.")

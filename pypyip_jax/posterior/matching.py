@@ -19,14 +19,14 @@ def by_size(labels: np.ndarray) -> np.ndarray:
     return np.argsort(np.argsort(-np.bincount(by_appearance), kind="stable"))[by_appearance]
 
 
-def overlap(labels: np.ndarray, reference: np.ndarray) -> sparse.csr_array:
+def overlap(labels: np.ndarray, reference: np.ndarray, weights: np.ndarray | int = 1) -> sparse.csr_array:
     """The vertices that each community (row) shares with each of the reference's."""
-    return sparse.csr_array((np.ones(len(labels), np.int32), (labels, reference)))
+    return sparse.csr_array((np.ones(len(labels), np.int64) * weights, (labels, reference)))
 
 
-def match(labels: np.ndarray, reference: np.ndarray) -> np.ndarray:
+def match(labels: np.ndarray, reference: np.ndarray, weights: np.ndarray | int = 1) -> np.ndarray:
     """Each vertex's label in the reference's numbering, under the one-to-one matching that agrees most; else −1."""
-    shared = overlap(labels, reference)
+    shared = overlap(labels, reference, weights)
     own, theirs = shared.shape
     # A spare partner for each community lets it stay unmatched. Adding 1 to every choice keeps zeros out.
     shared.data += 1
@@ -42,28 +42,34 @@ def renumbered(labels: np.ndarray, reference: np.ndarray, first_free: int) -> np
     return matched
 
 
-def absorb(labels: np.ndarray, reference: np.ndarray) -> np.ndarray:
+def absorb(labels: np.ndarray, reference: np.ndarray, weights: np.ndarray | int = 1) -> np.ndarray:
     """Like `match`, for a coarser reference: each community joins the one that holds most of it.
 
     A vertex that is alone would only vouch for itself, so it joins none.
     """
-    alone = (np.bincount(labels)[labels] == 1) & (np.bincount(reference)[reference] > 1)
-    return np.where(alone, -1, largest_in_rows(overlap(labels, reference))[labels])
+    alone = (np.bincount(labels)[labels] == 1) & (np.bincount(reference)[reference] > 1) & (weights == 1)
+    return np.where(alone, -1, largest_in_rows(overlap(labels, reference, weights))[labels])
 
 
-def match_draws(draws: np.ndarray, reference: np.ndarray, *, coarse: bool = False) -> np.ndarray:
-    """`match`, or `absorb` if `coarse`, for each row of draws × vertices."""
+def match_draws(
+    draws: np.ndarray, reference: np.ndarray, *, coarse: bool = False, held: np.ndarray | None = None
+) -> np.ndarray:
+    """`match`, or `absorb` if `coarse`, for each row of draws × vertices. A held vertex outweighs all free ones."""
     # Draws are matched several at a time, as disjoint parts of one problem, because each call has a fixed cost.
     stride = int(max(reference.max(), draws.max())) + 1
     at_once = max(min(COMMUNITIES_AT_ONCE // stride, LABELS_AT_ONCE // len(reference)), 1)
-    matched = np.empty(draws.shape, np.int16 if stride < 2**15 else np.int32)
+    matched, generator = np.empty(draws.shape, np.int16 if stride < 2**15 else np.int32), np.random.default_rng(0)
     for first in range(0, len(draws), at_once):
         batch = draws[first : first + at_once]
         offsets = stride * np.arange(len(batch))[:, None]
-        # Numbering by appearance keeps a draw's own numbering from breaking ties.
-        labels = pd.factorize((batch + offsets).ravel())[0]
-        found = (absorb if coarse else match)(labels, (reference + offsets).ravel()).reshape(batch.shape)
-        matched[first : first + at_once] = np.where(found < 0, -1, found - offsets)
+        weights = 1 if held is None else np.tile(1 + len(reference) * (held >= 0), len(batch))
+        # Ties must be broken by chance, and not by a draw's own numbering or by the order of the vertices.
+        labels, shuffle = pd.factorize((batch + offsets).ravel())[0], generator.permutation(stride * len(batch))
+        labels = generator.permutation(labels.max() + 1)[labels]
+        found = (absorb if coarse else match)(labels, shuffle[(reference + offsets).ravel()], weights)
+        matched[first : first + at_once] = np.where(found < 0, -1, np.argsort(shuffle)[found] % stride).reshape(
+            batch.shape
+        )
     return matched
 
 

@@ -32,7 +32,8 @@ def find_modes(ensemble: Ensemble) -> Modes:
     step = -(-kept // max(min(MOST_DRAWS, MOST_LABELS // heads) // chains, 2 * FEWEST_DRAWS))
     matched, draws = (labels[:, ::step].reshape(-1, heads) for labels in (ensemble.matched, ensemble.draws.labels))
     fewest = max(FEWEST_DRAWS, int(LEAST_SHARE_OF_DRAWS * len(draws)))
-    waiting, groups = [np.arange(len(draws))], []
+    waiting = [np.arange(len(draws))]
+    groups: list[np.ndarray] = []
     while waiting:
         group = waiting.pop(0)
         second = _halve(matched[group], fewest) if len(groups) + len(waiting) + 2 <= MOST_MODES else None
@@ -40,28 +41,50 @@ def find_modes(ensemble: Ensemble) -> Modes:
             groups.append(group)
         else:
             waiting += [group[~second], group[second]]
-    groups.sort(key=len, reverse=True)
+    groups, partitions = _distinct(groups, draws, ensemble.labels)
 
     visits = {str(mode): np.isin(np.arange(len(draws)), group).reshape(chains, -1) for mode, group in enumerate(groups)}
     crossing = (diagnose(visits)["r_hat"] <= MOST_R_HAT).all()
     lp = ensemble.draws.traces["lp"][:, ensemble.draws.kept[::step]]
-    partitions = [consensus(draws[group], ensemble.labels) for group in groups]
     table = pd.DataFrame(
         {
             "share": [visited.mean() if crossing else np.nan for visited in visits.values()],
             "chains": [np.flatnonzero(visited.any(axis=1)).tolist() for visited in visits.values()],
             "mean_lp": [lp[visited].mean() for visited in visits.values()],
             "communities": [labels.max() + 1 for labels in partitions],
-            "moved": [(match(labels, partitions[0]) != partitions[0]).sum() for labels in partitions],
+            "moved": [_moved(labels, partitions[0]) for labels in partitions],
         }
     ).rename_axis("mode")
     by_mode = {mode: ensemble.named(labels, align=True) for mode, labels in enumerate(partitions)}
     return Modes(table, pd.DataFrame(by_mode).rename_axis(columns="mode"))
 
 
+def _distinct(groups: list[np.ndarray], draws: np.ndarray, best: np.ndarray) -> tuple[list, list]:
+    """The groups and the consensus of each, largest first. Those that were only matched differently are joined."""
+    kept: list[list[np.ndarray]] = []
+    for group in sorted(groups, key=len, reverse=True):
+        labels = consensus(draws[group], best)
+        same = next((mode for mode in kept if _moved(labels, mode[1]) < _needed(len(best))), None)
+        if same is None:
+            kept.append([group, labels])
+        else:
+            same[0] = np.append(same[0], group)
+    kept.sort(key=lambda mode: -len(mode[0]))
+    return [mode[0] for mode in kept], [mode[1] for mode in kept]
+
+
+def _moved(labels: np.ndarray, reference: np.ndarray) -> int:
+    return int((match(labels, reference) != reference).sum())
+
+
+def _needed(vertices: int) -> float:
+    """Two modes differ in at least this many vertices."""
+    return max(FEWEST_PIVOTAL, LEAST_SHARE_PIVOTAL * vertices)
+
+
 def _halve(matched: np.ndarray, fewest: int) -> np.ndarray | None:
     """The draws of the second group, if one of the main directions of variation shows two."""
-    needed = max(FEWEST_PIVOTAL, LEAST_SHARE_PIVOTAL * matched.shape[1])
+    needed = _needed(matched.shape[1])
     varying = matched[:, (matched != matched[0]).any(axis=0)] + 1
     if len(matched) < 2 * fewest or varying.shape[1] < needed:
         return None

@@ -1,28 +1,28 @@
 import contextlib
 
-import jax
 import networkx as nx
 import numpy as np
 import pytest
 
+from pypyip_jax import read_network
 from pypyip_jax.inference import cycles
-from pypyip_jax.inference.backend import Backend
-from pypyip_jax.inference.run import Settings, run
-from pypyip_jax.model import Arcs
+from pypyip_jax.inference.problem import Problem
+from pypyip_jax.inference.run import Runner, Watch
+from pypyip_jax.inference.settings import Settings
 from tests import oracle
 
 LESMIS_BEST = -1973.83
 
 
 def run_quietly(matrix, *, parallel=None, advance=id, **settings):
-    arcs = Arcs.from_matrix(matrix, pad=True)
-    backend = Backend(arcs, jax.devices()[0], parallel=parallel)
-    return run(arcs, Settings(**settings), lambda stage, total: contextlib.nullcontext(advance), backend)
+    runner = Runner(Problem(read_network(matrix)), Settings(**settings), parallel=parallel)
+    runner.go(Watch(lambda stage, total: contextlib.nullcontext(advance)))
+    return runner.so_far()
 
 
 def test_the_parallel_schedule_searches_and_samples(lesmis):
     found = run_quietly(lesmis, parallel=True, chains=3, draws=100)
-    assert found.log_posterior > LESMIS_BEST - 2
+    assert found.best.log_posterior > LESMIS_BEST - 2
     assert found.draws.labels.shape == (3, 100, 77)
     assert len({labels.tobytes() for labels in found.draws.labels[:, -1]}) == 3
 
@@ -30,20 +30,20 @@ def test_the_parallel_schedule_searches_and_samples(lesmis):
 def test_a_search_that_outgrows_the_parallel_table_starts_again_on_the_cpu(monkeypatch):
     monkeypatch.setattr(cycles, "WIDEST_PARALLEL_TABLE", 64)
     found = run_quietly(nx.to_scipy_sparse_array(nx.ring_of_cliques(120, 6)), parallel=True, draws=0)
-    assert oracle.same_partition(found.labels, np.arange(720) // 6)
+    assert oracle.same_partition(found.best.labels, np.arange(720) // 6)
 
 
 @pytest.mark.parametrize("parallel", [False, True])
 def test_communities_too_small_for_splits_to_find(parallel):
     triangles = nx.to_scipy_sparse_array(nx.disjoint_union_all([nx.complete_graph(3)] * 240))
     found = run_quietly(triangles, parallel=parallel, draws=0)
-    assert oracle.same_partition(found.labels, np.arange(720) // 3)
+    assert oracle.same_partition(found.best.labels, np.arange(720) // 3)
 
 
 def test_a_random_start_reports_its_best_draw(lesmis):
     found = run_quietly(lesmis, start="random", draws=200, hyperparameter_kernel="nuts")
     assert "search" not in found.seconds
-    assert found.draws.traces["lp"].max() <= found.log_posterior < LESMIS_BEST + 0.01
+    assert found.draws.traces["lp"].max() <= found.best.log_posterior < LESMIS_BEST + 0.01
 
 
 def test_an_interruption_ends_every_chain(lesmis):

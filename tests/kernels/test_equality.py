@@ -11,6 +11,7 @@ from pypyip_jax import read_network
 from pypyip_jax.kernels import Sequential, chromatic_blocks, gibbs_sweep
 from pypyip_jax.kernels.blocks import stale_blocks
 from pypyip_jax.kernels.colouring import colour, deal
+from pypyip_jax.kernels.start import conform
 from pypyip_jax.model import Arcs, Hyperparameters
 from pypyip_jax.network.columns import build_evidence
 
@@ -23,11 +24,11 @@ def sweep(*arguments, capacity):
     return jax.device_get(compiled_sweep(*jax.device_put(arguments, device), capacity=capacity))
 
 
-def assert_schedules_agree(matrix, blocks, capacity, hyperparameters, sweeps=20, pad=False):
-    arcs = Arcs.from_matrix(matrix, pad=pad)
+def assert_schedules_agree(matrix, blocks, capacity, hyperparameters, sweeps=20, **options):
+    arcs = Arcs.from_matrix(matrix, **options)
     parallel = chromatic_blocks(arcs, blocks)
     hyperparameters = Hyperparameters(*jnp.array(hyperparameters, jnp.float64))
-    labels = jnp.arange(len(arcs.degrees), dtype=jnp.int32) % 3
+    labels = conform(arcs, jnp.arange(len(arcs.degrees), dtype=jnp.int32) % 3)
     growth = 0
     for key in jax.random.split(jax.random.key(1), sweeps):
         expected, info = sweep(key, labels, arcs, Sequential(parallel.order), hyperparameters, capacity=capacity)
@@ -47,6 +48,29 @@ def test_les_miserables(float64, lesmis, blocks, pad):
 
 def test_les_miserables_with_counts(float64):
     assert_schedules_agree(nx.to_scipy_sparse_array(nx.les_miserables_graph()), 2, 96, (5.0, 0.5, 0.05))
+
+
+@pytest.mark.parametrize(
+    ("direction", "weight_as", "betas", "known"),
+    [
+        ("both", "classes", (0.05, 0.3), {"held": np.where(np.arange(60) < 6, np.arange(60) % 3, -1)}),
+        ("out", "counts", (0.05, 0.3), {}),
+        ("in", "classes", (0.2, 0.01), {"sides": np.arange(60) % 2}),
+        (
+            "both",
+            "classes",
+            (0.05,),
+            {"sides": np.arange(60) % 2, "held": np.where(np.arange(60) < 4, np.arange(60), -1)},
+        ),
+    ],
+)
+def test_each_model_and_direction_with_what_is_known(float64, direction, weight_as, betas, known):
+    sources, targets, weights = np.random.default_rng(0).integers([[55], [60], [3]], size=(3, 330))
+    network = read_network((sources, targets, weights + 1), directed=True, weight=True)
+    evidence = build_evidence(network, direction, weight_as)
+    affinity = {"own_columns": evidence.own_columns, "power": evidence.power} if len(betas) == 2 else {}
+    known = {name: values[evidence.heads] for name, values in known.items()}
+    assert_schedules_agree(evidence.matrix, 3, 128, (5.0, 0.5, *betas), pad=True, **affinity, **known)
 
 
 def test_a_hub_that_spans_many_words_and_levels(float64):

@@ -30,11 +30,11 @@ def simulated():
 
     def simulate(key):
         keys = jax.random.split(key, 3)
-        hyperparameters = model.simulate_hyperparameters(keys[0])
+        hyperparameters = model.Priors().sample(keys[0])
         labels = model.simulate_labels(keys[1], VERTICES, hyperparameters.alpha, hyperparameters.theta)
-        tails = model.simulate_tails(keys[2], labels, HEADS, VERTICES, hyperparameters.beta)
+        tails = model.simulate_tails(keys[2], labels, HEADS, VERTICES, hyperparameters)
         matrix = jnp.zeros((VERTICES, VERTICES), int).at[HEADS, tails].add(1)
-        return {"labels": labels, **hyperparameters._asdict()}, matrix
+        return {"labels": labels, **hyperparameters.by_name()}, matrix
 
     def one_shape(matrix):
         arcs = dataclasses.replace(model.Arcs.from_matrix(matrix, pad=True), weight_bits=3, total_bound=len(HEADS))
@@ -67,7 +67,7 @@ def test_labels_and_hyperparameters_keep_their_joint_distribution(on_cpu, float6
     before, matrices, arcs = simulated
 
     def chain(key, start, arcs):
-        kernel = PartitionGibbs(KERNELS[name], capacity=16)
+        kernel = PartitionGibbs(KERNELS[name], capacity=16, split_merges=int(name == "slice"))
         state = kernel.init(key, 0, start, (arcs, Sequential()))
         return jax.lax.fori_loop(0, STEPS, lambda _, state: kernel.sample(state, (arcs, Sequential())), state).z
 
@@ -93,7 +93,7 @@ def test_numpyro_runs_the_kernel(lesmis, inner, chain_method, parallel, request)
     if not parallel:
         request.getfixturevalue("on_cpu")
     arcs = model.Arcs.from_matrix(lesmis)
-    kernel = PartitionGibbs(inner, capacity=40 if parallel else None)
+    kernel = PartitionGibbs(inner, capacity=40 if parallel else None, split_merges=int(parallel))
     mcmc = MCMC(kernel, num_warmup=150, num_samples=100, num_chains=2, chain_method=chain_method, progress_bar=False)
     mcmc.run(
         jax.random.key(0), arcs, chromatic_blocks(arcs, 2) if parallel else Sequential(), extra_fields=["statistics.lp"]
@@ -104,7 +104,7 @@ def test_numpyro_runs_the_kernel(lesmis, inner, chain_method, parallel, request)
     assert not extra["overflow"].any()
     labels, (alpha, theta, beta) = (
         np.array(draws["labels"][1, -1]),
-        (float(draws[name][1, -1]) for name in model.Hyperparameters._fields),
+        (float(draws[name][1, -1]) for name in model.Priors().free),
     )
     expected = (
         oracle.log_prior(labels, alpha, theta) + oracle.log_likelihood(lesmis.toarray(), labels, beta) - alpha - beta

@@ -1,0 +1,98 @@
+"""A batch of chains: one compiled call for all, sharded over the devices, with a stream of keys for each."""
+
+import gc
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+Result = TypeVar("Result")
+
+COMPILER_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
+AXIS = "chains"
+MOST_PROGRAMS = 60
+
+_compiled: list[Any] = []
+_programs: list[str] = []  # one for each compilation
+
+
+def bound_compiled_code() -> None:
+    """Forget the programs once they are many. Each takes hundreds of memory maps, and XLA aborts at Linux's limit."""
+    if len(_programs) > MOST_PROGRAMS:
+        _programs.clear()
+        for function in _compiled:
+            function.clear_cache()
+        gc.collect()
+
+
+def everywhere(devices: Sequence[Any]) -> Any:
+    """The placement that gives each device a copy."""
+    return devices[0] if len(devices) == 1 else NamedSharding(Mesh(np.array(devices), AXIS), PartitionSpec())
+
+
+def across_chains(step: Callable[..., Result]) -> Callable[..., Result]:
+    """Compile `step(own, arcs, *shared, **static)` for a batch: `own` and the result gain a first axis of chains.
+
+    The chains are spread over the devices that hold `arcs`.
+    """
+
+    def batched(own: Any, shared: tuple, static: tuple, mesh: Mesh | None) -> Result:
+        def on_one_device(own: Any, shared: tuple) -> Result:
+            def one_chain(own: Any) -> Result:
+                return step(own, *shared, **dict(static))
+
+            if _count(own) > 1:
+                return jax.vmap(one_chain)(own)
+            return jax.tree.map(lambda leaf: leaf[None], one_chain(rows(own, 0)))
+
+        _programs.append(step.__name__)
+        if mesh is None:
+            return on_one_device(own, shared)
+        # Copies of the last chain fill up the last device. Each device runs its own loops, and waits for no other.
+        chains, split, whole = _count(own), PartitionSpec(AXIS), PartitionSpec()
+        filled = rows(own, jnp.minimum(jnp.arange(chains + -chains % mesh.size), chains - 1))
+        sharded = jax.shard_map(on_one_device, mesh=mesh, in_specs=(split, whole), out_specs=split, check_vma=False)
+        return lax.with_sharding_constraint(rows(sharded(filled, shared), slice(chains)), NamedSharding(mesh, whole))
+
+    batched.__name__ = step.__name__
+    compiled = jax.jit(batched, static_argnums=(2, 3), compiler_options=COMPILER_OPTIONS)
+    _compiled.append(compiled)
+
+    def call(own: Any, *shared: Any, **static: Any) -> Result:
+        return compiled(own, shared, tuple(static.items()), getattr(shared[0].degrees.sharding, "mesh", None))
+
+    return call
+
+
+def _count(own: Any) -> int:
+    return len(jax.tree.leaves(own)[0])
+
+
+def rows(tree: Any, chains: Any) -> Any:
+    """These chains of every array."""
+    return jax.tree.map(lambda values: values[chains], tree)
+
+
+def join(batches: Sequence[Any]) -> Any:
+    """The chains of every batch, in order."""
+    return jax.tree.map(lambda *parts: np.concatenate(parts), *batches)
+
+
+class Streams:
+    """Each chain's own source of keys, the same whichever batch it runs in."""
+
+    def __init__(self, seed: int, stage: int, chains: range) -> None:
+        self.generators = [np.random.default_rng([stage, chain, seed]) for chain in chains]
+
+    def next(self) -> np.ndarray:
+        """The data of one key for each chain."""
+        return np.stack([generator.integers(2**32, size=2, dtype=np.uint32) for generator in self.generators])
+
+
+def as_key(data: jax.Array) -> jax.Array:
+    """A key from `Streams.next`, whatever generator JAX is set to."""
+    return jax.random.wrap_key_data(data, impl="threefry2x32")

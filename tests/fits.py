@@ -1,0 +1,35 @@
+"""Fits made by hand, whose draws a test chooses."""
+
+import numpy as np
+
+import pypyip_jax as pp
+from pypyip_jax.inference.chains import Chains
+from pypyip_jax.inference.draws import Draws
+from pypyip_jax.inference.problem import pose
+from pypyip_jax.inference.run import Run
+from pypyip_jax.inference.scoring import Partition
+from pypyip_jax.inference.settings import Settings
+from pypyip_jax.inference.storage import Record
+from pypyip_jax.model import Hyperparameters
+
+
+def made_up(network, best, draws=None, *, beta=0.5, beta_in=None, traces=None, **options):
+    """`draws` is chains × draws × vertices. Unless given, the traces are flat noise, and the hyperparameters fixed."""
+    [problem] = pose(network, ["paper" if beta_in is None else "affinity"], **options)
+    hyperparameters, chains, shape = Hyperparameters(1.0, 0.1, beta, beta_in), None, (1, 0)
+    if draws is not None:
+        draws = np.asarray(draws, np.int32)
+        shape, noise = draws.shape[:2], np.random.default_rng(0).normal(-100, size=draws.shape[:2])
+        fixed = {name: np.full(shape, value) for name, value in hyperparameters.by_name().items()}
+        usual = fixed | {"lp": noise, "total_log_likelihood": noise, "communities": draws.max(axis=2) + 1}
+        chains = Chains(shape[1], {}, np.zeros(len(draws)), Draws(usual | (traces or {}), draws, draws[:, 0], shape[1]))
+    partition = Partition(np.asarray(best), hyperparameters, 0.0)
+    run = Run(Settings(0, *shape, warmup=0), partition, True, False, None, chains, "cpu", {})
+    return pp.Fit(Record(problem, run, "", {}))
+
+
+def patterns_by_hand(matrix, labels, beta, beta_in=None):
+    """η for a square matrix."""
+    members = np.arange(max(labels) + 1)[:, None] == labels
+    weights = members @ matrix + np.where(members, beta_in or beta, beta)
+    return weights / weights.sum(axis=1, keepdims=True)

@@ -1,0 +1,83 @@
+"""Several devices and processes, stood in for by virtual CPU devices and by loopback."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+
+import pypyip_jax as pp
+
+SHARDED = """
+import jax, numpy as np
+import pypyip_jax as pp
+from pypyip_jax.inference.backend import Backend
+from pypyip_jax.inference.batches import across_chains
+from pypyip_jax.inference.problem import Problem
+from pypyip_jax.inference.run import Runner, Watch
+from pypyip_jax.inference.settings import Settings
+
+problem = Problem(pp.read_network("lesmis"))
+runner = Runner(problem, Settings(chains=5, draws=40, split_merge=False), parallel=True)
+where = across_chains(lambda own, arcs: jax.lax.axis_index("chains"))(np.zeros(5), runner.backend.arcs)
+assert where.tolist() == [0, 0, 1, 1, 2]
+assert Runner(problem, Settings(), parallel=True).settings.chains == 9
+runner.go(Watch())
+run = runner.so_far()
+assert run.device == "3 × cpu"
+assert run.best.log_posterior > -1976
+assert len({labels.tobytes() for labels in run.draws.labels[:, -1]}) == 5
+assert (run.draws.traces["lp"].mean(axis=1) > -2030).all()
+"""
+# The command, with a checkpoint after every round.
+EAGER = """
+from pypyip_jax import cli
+from pypyip_jax.inference import checkpoints, run
+checkpoints.SECONDS_BETWEEN_CHECKPOINTS, checkpoints.LEAST_WORK_PER_WRITING, run.SECONDS_PER_ROUND = 0, 0, 1e-9
+cli.app()
+"""
+DRAWS = 1500
+
+
+def test_chains_spread_over_all_devices():
+    environment = os.environ | {"JAX_NUM_CPU_DEVICES": "3", "JAX_PLATFORMS": "cpu"}
+    assert subprocess.run([sys.executable, "-c", SHARDED], env=environment, check=False).returncode == 0
+
+
+@pytest.fixture
+def start_both(tmp_path):
+    started = []
+
+    def start():
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            address = f"127.0.0.1:{free.getsockname()[1]}"
+        command = [sys.executable, "-c", EAGER, "fit", "lesmis", "--chains", "2", "--draws", str(DRAWS)]
+        command += ["--out", tmp_path, "--coordinator", address, "--processes", "2", "--process-id"]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        started.extend(subprocess.Popen([*command, number], **pipes) for number in "01")
+        return started[-2:]
+
+    yield start
+    for process in started:
+        with process:
+            process.kill()
+
+
+def test_two_processes_survive_the_loss_of_one_and_match_a_single_process(start_both, tmp_path):
+    leader, other = start_both()
+    while leader.poll() is None and not ((tmp_path / "fit.nc").exists() and pp.load(tmp_path).record.run.sweeps):
+        time.sleep(0.05)
+    other.kill()
+    assert "Another process of this fit was lost" in leader.communicate(timeout=120)[1]
+    assert leader.returncode == 1
+    assert not pp.load(tmp_path).finished
+
+    (printed, said), (_, other_said) = (process.communicate(timeout=300) for process in start_both())
+    assert "communities" in printed
+    assert "Resuming" in said
+    assert "Resuming" not in other_said
+    assert json.loads((tmp_path / "summary.json").read_text())["device"] == "2 × cpu"
+    assert pp.load(tmp_path).label_draws().equals(pp.fit("lesmis", chains=2, draws=DRAWS, progress=False).label_draws())
