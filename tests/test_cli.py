@@ -20,7 +20,7 @@ def pypyip(*arguments):
 def test_without_a_folder_it_only_prints(tmp_path):
     result = pypyip("fit", "lesmis", "--draws", 50)
     assert result.exit_code == 0
-    assert "communities (log posterior" in result.stdout
+    assert "communities, assortative (log posterior" in result.stdout
     assert "left" in result.stderr
     assert not list(tmp_path.iterdir())
 

@@ -15,7 +15,7 @@ CITATION = (
     "Wang, J. and Li, K. (2021). Pitman–Yor process mixture model for community structure exploration "
     "considering latent interaction patterns. Chinese Physics B, 30(12)."
 )
-AS_IN_PAPER = {"Exponential(1)": "Gamma(1, 1)", "Uniform(0, 1)": "Beta(1, 1)"}
+AS_IN_PAPER = {"Exponential(1)": "Gamma(1, 1)", "UnitUniform()": "Beta(1, 1)"}
 KERNELS = {"slice": "slice sampling", "nuts": "the No-U-Turn sampler", "hmc": "Hamiltonian Monte Carlo"}
 EVIDENCE = {"both": "sends and receives", "out": "sends", "in": "receives"}
 

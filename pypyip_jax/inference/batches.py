@@ -5,9 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 Result = TypeVar("Result")
@@ -37,7 +35,7 @@ def everywhere(devices: Sequence[Any]) -> Any:
 def across_chains(step: Callable[..., Result]) -> Callable[..., Result]:
     """Compile `step(own, arcs, *shared, **static)` for a batch: `own` and the result gain a first axis of chains.
 
-    The chains are spread over the devices that hold `arcs`.
+    The chains are spread over the devices that hold `arcs`. Each runs its own loops, and waits for no other.
     """
 
     def batched(own: Any, shared: tuple, static: tuple, mesh: Mesh | None) -> Result:
@@ -52,18 +50,26 @@ def across_chains(step: Callable[..., Result]) -> Callable[..., Result]:
         _programs.append(step.__name__)
         if mesh is None:
             return on_one_device(own, shared)
-        # Copies of the last chain fill up the last device. Each device runs its own loops, and waits for no other.
-        chains, split, whole = _count(own), PartitionSpec(AXIS), PartitionSpec()
-        filled = rows(own, jnp.minimum(jnp.arange(chains + -chains % mesh.size), chains - 1))
+        split, whole = PartitionSpec(AXIS), PartitionSpec()
         sharded = jax.shard_map(on_one_device, mesh=mesh, in_specs=(split, whole), out_specs=split, check_vma=False)
-        return lax.with_sharding_constraint(rows(sharded(filled, shared), slice(chains)), NamedSharding(mesh, whole))
+        return sharded(own, shared)
 
     batched.__name__ = step.__name__
     compiled = jax.jit(batched, static_argnums=(2, 3), compiler_options=COMPILER_OPTIONS)
     _compiled.append(compiled)
 
     def call(own: Any, *shared: Any, **static: Any) -> Result:
-        return compiled(own, shared, tuple(static.items()), getattr(shared[0].degrees.sharding, "mesh", None))
+        mesh, options = getattr(shared[0].degrees.sharding, "mesh", None), tuple(static.items())
+        if mesh is None:
+            return compiled(own, shared, options, None)
+        chains, first, split = _count(own), mesh.devices[0], NamedSharding(mesh, PartitionSpec(AXIS))
+        if chains % mesh.size == 0:
+            return compiled(jax.device_put(own, split), shared, options, mesh)
+        # Copies of the last chain fill up the last device.
+        filled = rows(jax.device_put(own, first), np.minimum(np.arange(chains + -chains % mesh.size), chains - 1))
+        return rows(
+            jax.device_put(compiled(jax.device_put(filled, split), shared, options, mesh), first), slice(chains)
+        )
 
     return call
 

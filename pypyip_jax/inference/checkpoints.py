@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
-import numpy as np
 import platformdirs
 
 from pypyip_jax import __version__
@@ -48,7 +47,7 @@ def fingerprint(problems: Sequence[Problem], settings: Settings) -> str:
     """The same for two fits only if they would give the same result. A fit may choose among several problems."""
     parts: list[Any] = [problems[0].network_digest, settings, _versions(), jax.default_backend()]
     for problem in problems:
-        parts += [list(map(encode_prior, problem.priors)), *map(np.asarray, jax.tree.leaves(problem.priors))]
+        parts += [list(map(encode_prior, problem.priors)), sorted(map(str, jax.tree.leaves(problem.priors)))]
         parts += [getattr(problem, name) for name in (*storage.PROBLEM_OPTIONS, "held", "held_names", "start")]
     return digest(*parts)
 

@@ -13,6 +13,8 @@ import pandas as pd
 from numpyro import distributions
 from numpyro.distributions import Distribution, transforms
 
+from pypyip_jax.model.hyperparameters import UnitUniform
+
 # By tag: the type, and how it is written and read. The first match counts.
 TAGGED: dict[str, tuple[Any, Callable, Callable]] = {
     "set": (
@@ -66,7 +68,7 @@ def encode_prior(prior: Any) -> Any:
 
 
 def decode_prior(value: Any) -> Any:
-    """The inverse of `encode_prior`. It calls nothing but NumPyro's own distributions and transforms."""
+    """The inverse of `encode_prior`. It calls nothing but known distributions and transforms."""
     if not isinstance(value, dict):
         return list(map(decode_prior, value)) if isinstance(value, list) else value
     if "unsaved" in value:
@@ -92,7 +94,7 @@ def _encode(value: Any) -> Any:
 
 
 def _classes() -> dict[str, type]:
-    everything = vars(transforms) | vars(distributions)
+    everything = vars(transforms) | vars(distributions) | {"UnitUniform": UnitUniform}
     return {
         name: kind
         for name, kind in everything.items()

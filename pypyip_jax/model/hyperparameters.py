@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float, PRNGKeyArray
-from numpyro.distributions import Distribution, Exponential, Uniform, biject_to
+from numpyro.distributions import Distribution, Exponential, biject_to, constraints
 
 
 class Hyperparameters(NamedTuple):
@@ -30,6 +30,21 @@ class Hyperparameters(NamedTuple):
         return self.beta if self.beta_in is None else jnp.where(inside, self.beta_in, self.beta)
 
 
+class UnitUniform(Distribution):
+    """Beta(1, 1). NumPyro's orders its parameters differently in each process, which defeats the compilation cache."""
+
+    support = constraints.unit_interval
+
+    def __init__(self) -> None:
+        super().__init__(validate_args=False)
+
+    def sample(self, key: Any, sample_shape: tuple[int, ...] = ()) -> Array:
+        return jax.random.uniform(key, sample_shape)
+
+    def log_prob(self, value: Any) -> Array:  # type: ignore[override]
+        return jnp.zeros_like(value)
+
+
 class Priors(NamedTuple):
     """A NumPyro distribution or a fixed value for each hyperparameter. The defaults are Gamma(1, 1) and Beta(1, 1).
 
@@ -41,7 +56,7 @@ class Priors(NamedTuple):
 
     # Validating would start JAX's back end on import.
     alpha: Any = Exponential(1.0, validate_args=False)
-    theta: Any = Uniform(0.0, 1.0, validate_args=False)
+    theta: Any = UnitUniform()
     beta: Any = Exponential(1.0, validate_args=False)
     beta_in: Any = None
 

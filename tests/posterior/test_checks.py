@@ -33,7 +33,8 @@ def test_held_out_links_are_unseen_and_absent_ones_no_links():
         assert links[*split.hidden].all()
         assert not training[*split.hidden].any()
         assert not (links + links.T)[*split.absent].any()
-        assert not hidden & (pairs := {*zip(*split.hidden, strict=True)})
+        pairs = {*zip(*split.hidden, strict=True)}
+        assert not hidden & pairs
         hidden |= pairs
 
 
