@@ -33,7 +33,7 @@ def report(fit: pp.Fit) -> str:
     arviz, data = import_arviz(), fit.to_arviz()
     traces = {"total_log_likelihood": data.sample_stats["total_log_likelihood"], **data.posterior.data_vars}
     varying = xarray.Dataset({name: values for name, values in traces.items() if values.std() > 0})
-    shown = varying.isel(chain=slice(MOST_CHAINS_DRAWN))
+    shown: Any = varying.isel(chain=slice(MOST_CHAINS_DRAWN))
     shown = shown if arviz.__version__.startswith("0.") else xarray.DataTree.from_dict({"posterior": shown})
     parts = [
         '<!doctype html><html lang="en"><meta charset="utf-8"><title>ArviZ diagnostics</title>',

@@ -11,8 +11,9 @@ import jax.experimental
 import numpy as np
 
 from pypyip_jax.errors import InputError
-from pypyip_jax.inference import hosts, memory
+from pypyip_jax.inference import hosts
 from pypyip_jax.inference.batches import bound_compiled_code, everywhere
+from pypyip_jax.inference.memory import Memory
 from pypyip_jax.kernels.blocks import chromatic_blocks, stale_blocks
 from pypyip_jax.kernels.gibbs import Schedule
 from pypyip_jax.kernels.sequential import Sequential
@@ -40,7 +41,13 @@ class Backend:
     """A network on this process's devices of one kind, with the schedules and capacities that suit it there."""
 
     def __init__(
-        self, arcs: Arcs, devices: Sequence[Any], priors: Priors = PAPER_PRIORS, *, parallel: bool | None = None
+        self,
+        arcs: Arcs,
+        devices: Sequence[Any],
+        priors: Priors = PAPER_PRIORS,
+        *,
+        sampling: bool = False,
+        parallel: bool | None = None,
     ) -> None:
         bound_compiled_code()
         self.device, self.priors = devices[0], priors
@@ -50,6 +57,7 @@ class Backend:
         self.workers = len(self.devices) * jax.process_count()
         self.description = f"{self.workers} × " * (self.workers > 1) + self.device.device_kind
         self.arcs = self.place(arcs)
+        self.memory = Memory(self.arcs, self.device, sampling)
         self.vertices = int(arcs.vertex_count)
         self.work = work_of(arcs)
         self.held_groups = 0 if arcs.known is None else int(np.max(arcs.known.groups)) + 1
@@ -79,7 +87,7 @@ class Backend:
         if self.parallel:
             return capacity
         widest = WIDEST_CPU_TABLE if self.work > WORK_FOR_WIDE_TABLES else SMALLEST_CAPACITY
-        return capacity if capacity <= widest and memory.chains_that_fit(self.arcs, self.device, capacity) > 1 else None
+        return capacity if capacity <= widest and self.memory.room(capacity) > 1 else None
 
     def search_schedule(self) -> Schedule:
         """The fastest schedule, which may be approximate."""
@@ -93,7 +101,7 @@ class Backend:
 
     def batches(self, chains: int, capacity: int | None) -> list[range]:
         """The chains that run together in one compiled call."""
-        room = memory.require(self.arcs, self.device, capacity)
+        room = self.memory.require(capacity)
         # Half the room is kept for the capacity to double.
         count = -(-chains // (max(room // 2, 1) * self.workers)) * jax.process_count() if self.parallel else chains
         return [range(part[0], part[-1] + 1) for part in np.array_split(np.arange(chains), min(count, chains))]
@@ -102,7 +110,7 @@ class Backend:
         """How many of these chains run at the same time."""
         if self.parallel:
             return self.on_each_device(len(self.batches(chains, capacity)[0]))
-        return min(chains, _cores(), memory.require(self.arcs, self.device, capacity))
+        return min(chains, _cores(), self.memory.require(capacity))
 
     def run(
         self,

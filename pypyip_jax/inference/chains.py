@@ -11,7 +11,6 @@ from jax import lax
 from jaxtyping import Array
 
 from pypyip_jax.errors import InputError
-from pypyip_jax.inference import memory
 from pypyip_jax.inference.backend import Backend
 from pypyip_jax.inference.batches import Streams, across_chains, as_key, join, rows
 from pypyip_jax.inference.draws import Draws
@@ -101,7 +100,7 @@ class Sampler:
             counts = np.array([done, sweeps, self.gap], np.int32)
             end, padded = _chunk(state, backend.arcs, backend.priors, schedule, counts, capacity=capacity, **static)
             record = {name: np.asarray(values)[:, :sweeps] for name, values in padded.items()}
-            overflow = record.pop("overflow").any(axis=0)
+            overflow = record.pop("overflow").max(axis=0)
             if not overflow.any():
                 return end, capacity, record
             if not overflow[0]:
@@ -109,7 +108,7 @@ class Sampler:
                 continue
             # Fresh noise here would favour sweeps with few communities. The same noise gives the very same draw.
             capacity, sweeps = backend.capacity_for(capacity or 0), 1
-            memory.require(backend.arcs, backend.device, capacity, backend.on_each_device(len(record["lp"])))
+            backend.memory.require(capacity, backend.on_each_device(len(record["lp"])))
             if capacity is None:
                 schedule = Sequential(slots_per_tick=math.inf)
 

@@ -9,7 +9,6 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float, Int
 
-from pypyip_jax.inference import memory
 from pypyip_jax.inference.backend import Backend
 from pypyip_jax.inference.batches import Streams, across_chains, as_key
 from pypyip_jax.kernels.gibbs import Schedule, search_sweep
@@ -26,6 +25,7 @@ LARGE_NETWORK, FIRST_COMMUNITIES_IF_LARGE = 150_000, 96
 FIRST_HYPERPARAMETERS = 1.0, 0.1, 0.05  # a small β makes chance overlaps count, which seeds communities
 FIRST_AFFINITIES = 1, 100  # β_in / β
 SWEEPS = 5  # of each anneal, before its greedy sweep
+MOST_SPLIT_ROUNDS, GROWTH_WORTH_A_ROUND = 6, 1.04
 REFIT_STEPS, FINAL_REFIT_STEPS = 30, 300
 # A sweep from one community for each vertex reads Σ degree² cells, so hubs or sheer size rule that start out.
 FINE_START_CELLS_PER_ARC, FINE_START_CELLS_FROM_GPU, CHEAP_FINE_START_CELLS = 300, 5e7, 1e6
@@ -55,6 +55,11 @@ class CpuSearchesBetterError(Exception):
     """The search should start again on the CPU."""
 
 
+def first_communities(backend: Backend) -> int:
+    """How many a random start has."""
+    return FIRST_COMMUNITIES_IF_LARGE if backend.vertices > LARGE_NETWORK else min(FIRST_COMMUNITIES, backend.vertices)
+
+
 class Searcher:
     """The best partitions so far of a batch of chains, and the cycles that try to beat them."""
 
@@ -76,8 +81,7 @@ class Searcher:
             start = np.arange(backend.vertices)
             values = 1.0, 0.5, len(arcs.heads) / backend.vertices / int(arcs.all_columns.total)  # Lβ: a vertex's arcs
         if start is None:
-            is_large = backend.vertices > LARGE_NETWORK
-            self.first = FIRST_COMMUNITIES_IF_LARGE if is_large else min(FIRST_COMMUNITIES, backend.vertices)
+            self.first = first_communities(backend)
             labels = np.stack([chain.integers(self.first, size=len(arcs.degrees), dtype=np.int32) for chain in chains])
         else:
             self.first, labels = int(start.max()) + 1, backend.padded(np.tile(start, (len(chains), 1)))
@@ -95,8 +99,8 @@ class Searcher:
 
     def climb(self) -> float:
         """Make every merge and split that gains, and anneal. Returns the largest relative gain of a chain."""
-        labels = self._anneal(self._split(self._merge(self._merge(self.best.labels))), 1.2, 0.5)
-        return self._offer(self._anneal(self._split(self._merge(labels)), 0.8, 0.1))
+        labels = self._anneal(self._split_while_growing(self._merge(self._merge(self.best.labels))), 1.2, 0.5)
+        return self._offer(self._anneal(self._split_while_growing(self._merge(labels)), 0.8, 0.1))
 
     def kick(self, chooser: np.random.Generator) -> float:
         """The same, but from merges or splits that lose, which the anneal may turn into a gain."""
@@ -167,7 +171,7 @@ class Searcher:
     def _grow(self, capacity: int | None) -> None:
         if self.drifting():
             return
-        room = memory.chains_that_fit(self.backend.arcs, self.backend.device, capacity)
+        room = self.backend.memory.room(capacity)
         if self.backend.parallel and (
             (capacity or 0) > WIDEST_PARALLEL_TABLE or room < self.backend.on_each_device(len(self.scores))
         ):
@@ -185,6 +189,16 @@ class Searcher:
 
     def _merge(self, labels: Array, forced: float = 0.0) -> Array:
         return regroup(self._own(labels), self.backend.arcs, np.float32(forced), move=merge, capacity=self.capacity)
+
+    def _split_while_growing(self, labels: Array) -> Array:
+        """A round of splits costs a quarter of an anneal, and finds only some of those that gain."""
+        count = np.asarray(labels).max() + 1
+        for _ in range(MOST_SPLIT_ROUNDS):
+            labels = self._split(labels)
+            before, count = count, np.asarray(labels).max() + 1
+            if count < GROWTH_WORTH_A_ROUND * before:
+                break
+        return labels
 
     def _split(self, labels: Array, forced: float = 0.0) -> Array:
         return regroup(self._own(labels), self.backend.arcs, np.float32(forced), move=split, capacity=self.capacity)

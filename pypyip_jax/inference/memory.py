@@ -1,6 +1,6 @@
-"""How much memory a fit needs, known before it starts."""
+"""How much memory a fit needs, known before it starts. The CPU's figures are fitted to measured peaks."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 
@@ -8,42 +8,50 @@ from pypyip_jax.errors import InputError
 from pypyip_jax.model.arcs import Arcs
 
 USABLE_SHARE = 0.8
-SHARED_BYTES_PER_ARC = 60
-CHAIN_BYTES_PER_ARC = 25
+# Both of these go by whether the fit samples. The first is Python, JAX, the compiler and the kept draws.
+PROCESS_BYTES = {False: 0.7e9, True: 1.05e9}
+CHAIN_BYTES_PER_ARC = {False: 15, True: 65}
+SHARED_BYTES_PER_ARC = 75
 CHAIN_BYTES_PER_VERTEX = 200
 # A parallel pass holds the evidence of a block's strips, and several arrays of the block's vertices, by slot.
 PASS_BYTES_PER_ARC_AND_SLOT = 0.3
 PASS_BYTES_PER_VERTEX_AND_SLOT = 4
 
 
-def needed(arcs: Arcs, device: Any, capacity: int | None, chains: int) -> int:
-    """The bytes that this many chains need at once."""
-    arc_count, vertices = len(arcs.heads), len(arcs.degrees)
-    per_slot: float = 4 * len(arcs.column_starts)
-    if device.platform != "cpu":
-        per_slot += PASS_BYTES_PER_ARC_AND_SLOT * arc_count + PASS_BYTES_PER_VERTEX_AND_SLOT * vertices
-    per_chain = CHAIN_BYTES_PER_ARC * arc_count + CHAIN_BYTES_PER_VERTEX * vertices + per_slot * (capacity or 0)
-    return int(SHARED_BYTES_PER_ARC * arc_count + chains * per_chain)
+class Memory(NamedTuple):
+    """That of one device."""
 
+    arcs: Arcs
+    device: Any
+    sampling: bool
 
-def available(device: Any) -> int:
-    """The device's size, not what is free just now: results must not depend on what else is running."""
-    total = psutil.virtual_memory().total if device.platform == "cpu" else device.memory_stats()["bytes_limit"]
-    return int(USABLE_SHARE * total)
+    def needed(self, capacity: int | None, chains: int) -> int:
+        """The bytes that this many chains need at once."""
+        arcs, vertices, columns = len(self.arcs.heads), len(self.arcs.degrees), len(self.arcs.column_starts)
+        process, per_slot = PROCESS_BYTES[self.sampling], columns * self.arcs.count_bits / 8
+        if self.device.platform != "cpu":
+            process = 0
+            per_slot = 4 * columns + PASS_BYTES_PER_ARC_AND_SLOT * arcs + PASS_BYTES_PER_VERTEX_AND_SLOT * vertices
+        per_chain = CHAIN_BYTES_PER_ARC[self.sampling] * arcs + CHAIN_BYTES_PER_VERTEX * vertices
+        return int(process + SHARED_BYTES_PER_ARC * arcs + chains * (per_chain + per_slot * (capacity or 0)))
 
-
-def chains_that_fit(arcs: Arcs, device: Any, capacity: int | None) -> int:
-    """How many chains can run at once."""
-    shared = needed(arcs, device, capacity, 0)
-    return (available(device) - shared) // (needed(arcs, device, capacity, 1) - shared)
-
-
-def require(arcs: Arcs, device: Any, capacity: int | None, chains: int = 1) -> int:
-    """`chains_that_fit`, or a refusal if that is fewer than `chains`."""
-    room = chains_that_fit(arcs, device, capacity)
-    if room < chains:
-        raise InputError(
-            f"This fit needs about {needed(arcs, device, capacity, chains) / 1e9:.1f} GB, and the "
-            f"{device.platform.upper()} offers {available(device) / 1e9:.1f} GB. Use a device with more memory."
+    def available(self) -> int:
+        """The device's size, not what is free just now: results must not depend on what else is running."""
+        on_cpu = self.device.platform == "cpu"
+        return int(
+            USABLE_SHARE * (psutil.virtual_memory().total if on_cpu else self.device.memory_stats()["bytes_limit"])
         )
-    return room
+
+    def room(self, capacity: int | None) -> int:
+        """How many chains can run at once."""
+        shared = self.needed(capacity, 0)
+        return (self.available() - shared) // (self.needed(capacity, 1) - shared)
+
+    def require(self, capacity: int | None, chains: int = 1) -> int:
+        """`room`, or a refusal if that is fewer than `chains`."""
+        if (room := self.room(capacity)) < chains:
+            raise InputError(
+                f"This fit needs about {self.needed(capacity, chains) / 1e9:.1f} GB, and the "
+                f"{self.device.platform.upper()} offers {self.available() / 1e9:.1f} GB. Use a device with more memory."
+            )
+        return room

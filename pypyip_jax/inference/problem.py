@@ -88,9 +88,13 @@ class Problem:
                 found[missing] = texts.get_indexer(wanted[missing].map(str))
         if must_exist and (found < 0).any():
             raise InputError(
-                f"The network has no vertex {wanted[found < 0].tolist()[0]!r}. Its first is {known[:1].tolist()[0]!r}."
+                f"The network has no vertex {wanted[found < 0].tolist()[0]!r}. Check the spelling; its first is {self._first_name!r}."
             )
         return found
+
+    @property
+    def _first_name(self) -> Any:
+        return self.network.names[:1].tolist()[0]
 
     def locate_pairs(self, pairs: Any) -> tuple[np.ndarray, np.ndarray]:
         """The sources and targets of a list of pairs, or of an array or DataFrame with a pair on each row."""
@@ -155,6 +159,8 @@ class Problem:
         labels = labels.dropna()
         places = self.locate(labels.index, must_exist=must_exist)
         places, values = places[places >= 0], labels.to_numpy(object)[places >= 0]
+        if len(labels) and not len(places):
+            raise InputError(f"`{option}` labels no vertex of the network, whose first is {self._first_name!r}.")
         by_vertex = np.full(len(self.network.names), None, object)
         by_vertex[places] = values
         if (clash := by_vertex[places] != values).any():
@@ -185,7 +191,7 @@ class Problem:
             ):
                 raise InputError(f"`known` puts both sides in {names[both[0]]!r}, but `sides_apart` forbids that.")
         if start is not None:  # vertices that it leaves out start together
-            changes["start"] = pd.factorize(self.numbered(start, "start")[0][self.evidence.heads])[0]
+            changes["start"] = pd.factorize(self.numbered(start, "start", must_exist=False)[0][self.evidence.heads])[0]
         return dataclasses.replace(self, **changes) if changes else self
 
 

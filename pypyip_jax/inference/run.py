@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from pypyip_jax.inference import hosts, memory
+from pypyip_jax.inference import hosts
 from pypyip_jax.inference.backend import Backend, choose_devices, local_devices
 from pypyip_jax.inference.batches import join, rows
 from pypyip_jax.inference.chains import Chains, Sampler, Sampling
-from pypyip_jax.inference.cycles import Candidates, CpuSearchesBetterError
+from pypyip_jax.inference.cycles import Candidates, CpuSearchesBetterError, first_communities
 from pypyip_jax.inference.draws import Draws
 from pypyip_jax.inference.problem import Problem
 from pypyip_jax.inference.scoring import Partition, score
@@ -83,7 +83,7 @@ class Runner:
         self.asked, self.problem, priors, arcs = settings, problem, problem.usable_priors, problem.arcs()
         platform = "cpu" if earlier and earlier.device.endswith("cpu") else settings.device
         devices = choose_devices(arcs, settings.chains or USUAL_CHAINS, platform)
-        self.backend = Backend(arcs, devices, priors, parallel=parallel)
+        self.backend = Backend(arcs, devices, priors, sampling=settings.draws != 0, parallel=parallel)
         self.settings = settings.with_defaults(self.backend)
         self.searches, self.chains = (earlier.searches, earlier.chains) if earlier else (None, None)
         self.seconds = dict(earlier.seconds) if earlier else {}
@@ -96,11 +96,9 @@ class Runner:
         background.shutdown(wait=False)
 
     def bytes_needed(self) -> int:
-        """The memory that the chains will take, if they stay within the first capacity."""
-        backend, capacity = self.backend, self.backend.capacity_for(1)
-        return memory.needed(
-            backend.arcs, backend.device, capacity, backend.at_once(self.settings.chains or 0, capacity)
-        )
+        """The memory that the fit will take, if it stays within its first capacity."""
+        backend, capacity = self.backend, self.backend.capacity_for(first_communities(self.backend))
+        return backend.memory.needed(capacity, backend.at_once(self.settings.chains or 0, capacity))
 
     def go(self, watch: Watch) -> None:
         """Search and sample until all is done or the deadline has passed."""
@@ -108,7 +106,9 @@ class Runner:
             try:
                 self._search(watch)
             except CpuSearchesBetterError:
-                self.backend = Backend(self.backend.arcs, local_devices("cpu"), self.backend.priors)
+                self.backend = Backend(
+                    self.backend.arcs, local_devices("cpu"), self.backend.priors, sampling=self.asked.draws != 0
+                )
                 self.settings, self.searches = self.asked.with_defaults(self.backend), None
                 self._search(watch)
         if self.settings.draws and (self.searches is None or self.searches.done.all()):

@@ -46,7 +46,7 @@ class CellLists(NamedTuple):
 
     cells: Int[Array, "arcs 2"]  # slot and count
     spans: Int[Array, "columns 2"]  # where each column's list starts and ends
-    by_count: Float[Array, "counts"]  # `_boost` of an arc of weight 1; for affinity also inside, then `log_welcome`
+    by_count: Float[Array, "counts"]  # `_boost` of an arc of weight 1; for affinity also inside, then `_welcome`
     slots_per_tick: Float[Array, ""]
     boosts: Float[Array, "slots"]  # zero between visits
     neighbours: Int[Array, "slots"]
@@ -62,7 +62,7 @@ class CellLists(NamedTuple):
         by_count = [_boost(counts, jnp.int32(1), beta, repeats=False)]
         if arcs.tails is not None:
             by_count.append(_boost(counts, jnp.int32(1), hyperparameters.beta_in, repeats=False))
-            by_count.append(jnp.where(counts > 0, log_welcome(counts, hyperparameters), 0))
+            by_count.append(_welcome(counts, hyperparameters))
         return cls(
             cells=jnp.stack([cell_slots, jax.ops.segment_sum(arcs.weights, numbers, len(numbers))], axis=1),
             spans=jnp.stack([starts, starts.at[arcs.columns].max((numbers + 1) * (arcs.weights > 0))], axis=1),
@@ -136,12 +136,12 @@ class CellLists(NamedTuple):
                 return get(self.by_count, count + (0 if visit.arcs.tails is None else inside * self._counts))
 
             if visit.arcs.tails is not None:
-                welcome = log_welcome(weight, hyperparameters) if repeats else jnp.log(hyperparameters.beta_in / beta)
+                welcome = _welcome(weight, hyperparameters) if repeats else jnp.log(hyperparameters.beta_in / beta)
                 found = found.add(tail_slot, jnp.where((tail_slot >= 0) & ~is_loop, welcome, 0))
             return add_cells(column, weight, boost_of, found)
 
         def welcome_of(_: Array, count: Array) -> Array:
-            return log_welcome(count, hyperparameters) if repeats else get(self.by_count, count + 2 * self._counts)
+            return _welcome(count, hyperparameters) if repeats else get(self.by_count, count + 2 * self._counts)
 
         found = _Found(self.boosts, self.neighbours, jnp.int32(0))
         found = lax.fori_loop(visit.first_arc, visit.end_arc, add_arc, found)
@@ -158,6 +158,11 @@ def _boost(count: Array, weight: Array, beta: Array, *, repeats: bool) -> Array:
         log_evidence([seen.astype(beta.dtype) + beta], [weight], repeats=repeats) for seen in (count, 0 * count)
     )
     return jnp.where(count > 0, jnp.maximum(with_count - without, 0), 0)
+
+
+def _welcome(count: Array, hyperparameters: Hyperparameters) -> Array:
+    """The same for the arcs to one of the vertex's own columns."""
+    return jnp.where(count > 0, log_welcome(count, hyperparameters) - log_welcome(jnp.int32(0), hyperparameters), 0)
 
 
 def _with_opening(visit: Visit, neighbours: Array, places: Array) -> Array:

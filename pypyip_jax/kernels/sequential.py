@@ -51,7 +51,7 @@ def sequential_sweep(
     if capacity is None:
         store = CellLists.build(arcs, labels, slots, hyperparameters, schedule.slots_per_tick)
     else:
-        store = CountTable(count_table(arcs, labels, capacity))
+        store = CountTable(count_table(arcs, labels, capacity, arcs.count_bits))
     ledger = jnp.stack(sizes_and_totals(arcs, labels, slots))
     if arcs.known is not None:
         ledger = jnp.vstack([ledger, jax.ops.segment_sum(arcs.known.sides, labels, slots)])

@@ -62,6 +62,7 @@ class Arcs:
     tails: Tails | None
     known: Known | None
     weight_bits: int = field(metadata={"static": True})  # 1 when no arc is repeated
+    count_bits: int = field(metadata={"static": True})  # 16 or 32: enough for the sum of any column
     total_bound: int = field(metadata={"static": True})  # the weights sum to no more
 
     @property
@@ -150,6 +151,7 @@ class Arcs:
             tails=tails,
             known=known,
             weight_bits=int(matrix.data.max(initial=1)).bit_length(),
+            count_bits=16 if by_column.sum(axis=0).max(initial=0) < 2**15 else 32,
             total_bound=round_up(int(total), arc_axis),
         )
 

@@ -39,8 +39,9 @@ def log_evidence(
 
 
 def log_welcome(counts: Int[Array, "..."], hyperparameters: Hyperparameters) -> Float[Array, "..."]:
-    """log β_in^(N_jc) / β^(N_jc): what a community's arcs to one of a vertex's columns gain if the vertex joins."""
-    return log_rising(hyperparameters.beta_in, counts) - log_rising(hyperparameters.beta, counts)
+    """log β_in^(N_jc) / β^(N_jc) plus a constant: what arcs to one of a vertex's columns gain if the vertex joins."""
+    _, _, beta, beta_in = hyperparameters
+    return log_gamma_ratio(counts.astype(beta.dtype) + beta, counts.astype(beta.dtype) + beta_in, beta_in - beta)
 
 
 def log_conditional(

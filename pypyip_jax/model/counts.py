@@ -45,10 +45,12 @@ def sizes_and_totals(
     return sizes, jax.ops.segment_sum(arcs.degrees, labels, capacity)
 
 
-def count_table(arcs: Arcs, labels: Int[Array, "vertices"], capacity: int) -> Int[Array, "columns capacity"]:
+def count_table(
+    arcs: Arcs, labels: Int[Array, "vertices"], capacity: int, bits: int = 32
+) -> Int[Array, "columns capacity"]:
     """N_js, with the zeros."""
-    table = jnp.zeros((len(arcs.column_starts) - 1, capacity), jnp.int32)
-    return table.at[arcs.columns, labels[arcs.heads]].add(arcs.weights)
+    table = jnp.zeros((len(arcs.column_starts) - 1, capacity), f"int{bits}")
+    return table.at[arcs.columns, labels[arcs.heads]].add(arcs.weights.astype(table.dtype))
 
 
 def ends_inside(arcs: Arcs, labels: Int[Array, "vertices"]) -> Bool[Array, "arcs"]:

@@ -15,13 +15,14 @@ from pypyip_jax.model.hyperparameters import Hyperparameters
 from pypyip_jax.posterior.matching import by_size
 
 MOST_COMMUNITIES = 10_000
-LEAST_JUMP = 1.25
+LEAST_JUMP = 0.1
 
 
 class Hierarchy(NamedTuple):
     """Merge i makes the node K + i, as in SciPy."""
 
-    merges: pd.DataFrame  # first, second, cost in nats, size in vertices, and the communities left
+    # first, second, cost in nats, mixing (about the cost if the two shared no partner), size, and communities left
+    merges: pd.DataFrame
 
     @property
     def linkage(self) -> np.ndarray:
@@ -42,15 +43,14 @@ class Hierarchy(NamedTuple):
 
     @property
     def levels(self) -> pd.Series:
-        """By number of communities, clearest first: how many times more the next merge costs each vertex."""
-        by_vertex = (self.merges["cost"].clip(lower=1) / self.merges["size"]).to_numpy()
-        # Small merges are noisy, so a merge is compared with the larger ones before it.
-        usual = [
-            np.average(by_vertex[:step], weights=self.merges["size"].to_numpy()[:step] ** 4.0)
-            for step in range(1, len(by_vertex))
-        ]
-        jumps = pd.Series(by_vertex[1:] / usual, self.merges["communities"].iloc[:-1], name="jump")
-        return jumps[jumps >= LEAST_JUMP].sort_values(ascending=False)
+        """By number of communities, clearest first: how much more the next merge costs for each nat of mixing."""
+        mixing = self.merges["mixing"].to_numpy()
+        rates = self.merges["cost"].to_numpy().clip(0) / mixing
+        # Small merges are noisy, so the large ones set what is usual, and only a large one makes a level.
+        usual = np.cumsum(rates * mixing**3) / np.cumsum(mixing**3)
+        jumps = np.where(mixing[1:] >= np.maximum.accumulate(mixing)[:-1], rates[1:] - usual[:-1], 0)
+        levels = pd.Series(jumps, self.merges["communities"].iloc[:-1], name="jump")
+        return levels[levels >= LEAST_JUMP].sort_values(ascending=False)
 
     def groups(self, communities: int) -> np.ndarray:
         """The group of each community when this many are left."""
@@ -76,16 +76,18 @@ def build_hierarchy(problem: Problem, labels: np.ndarray, hyperparameters: Hyper
         cost = state.costs_with(kept, penalise=False)[gone] + np.log(
             hyperparameters.alpha + left * hyperparameters.theta
         )
+        arcs = state.totals[[kept, gone]]
+        mixing = -state.columns.power * arcs @ np.log(arcs / arcs.sum())
         state.merge(kept, gone)
-        rows.append((*sorted(nodes[[kept, gone]]), cost, state.sizes[kept], left))
+        rows.append((*sorted(nodes[[kept, gone]]), cost, mixing, state.sizes[kept], left))
         nodes[kept] = 2 * count - 1 - left
         costs[kept] = costs[:, kept] = state.costs_with(kept)
         costs[gone] = costs[:, gone] = np.inf
         stale = (partners == kept) | (partners == gone) | (costs[:, kept] < costs[np.arange(count), partners])
         stale &= state.sizes > 0
         partners[stale] = costs[stale].argmin(axis=1)
-    table = pd.DataFrame(rows, columns=["first", "second", "cost", "size", "communities"])
-    return Hierarchy(table.astype(int).assign(cost=table["cost"].astype(float)))
+    table = pd.DataFrame(rows, columns=["first", "second", "cost", "mixing", "size", "communities"])
+    return Hierarchy(table.astype(dict.fromkeys(table, int) | {"cost": float, "mixing": float}))
 
 
 class _Communities:

@@ -58,7 +58,5 @@ def _both(ensemble: Ensemble, other: Any, option: str) -> tuple[pd.Series, pd.Se
     own = problem.by_vertex(ensemble.labels)
     both = np.flatnonzero((codes >= 0) & (own >= 0))
     if not len(both):
-        raise InputError(
-            f"`{option}` labels no vertex of this fit. Its first is {problem.network.names[:1].tolist()[0]!r}."
-        )
+        raise InputError(f"`{option}` labels no vertex that has a community, so there is nothing to compare.")
     return pd.Series(codes[both], both), pd.Series(own[both], both), names

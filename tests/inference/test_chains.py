@@ -57,8 +57,8 @@ def test_kept_labels_are_bounded_and_evenly_spaced_however_they_arrive(lengths):
 
 def test_chains_run_in_batches_and_what_cannot_fit_is_refused(monkeypatch, lesmis):
     backend = backends.Backend(Arcs.from_matrix(lesmis), jax.devices()[:1], parallel=True)
-    monkeypatch.setattr(memory, "available", lambda device: memory.needed(backend.arcs, device, 64, 7))
+    monkeypatch.setattr(memory.Memory, "available", lambda self: self.needed(64, 7))
     assert backend.batches(8, 64) == [range(3), range(3, 6), range(6, 8)]
-    monkeypatch.setattr(memory, "available", lambda device: 1000)
+    monkeypatch.setattr(memory.Memory, "available", lambda self: 1000)
     with pytest.raises(InputError, match=r"needs about .* GB"):
         backend.batches(8, 64)

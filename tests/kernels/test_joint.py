@@ -37,7 +37,9 @@ def simulated():
         return {"labels": labels, **hyperparameters.by_name()}, matrix
 
     def one_shape(matrix):
-        arcs = dataclasses.replace(model.Arcs.from_matrix(matrix, pad=True), weight_bits=3, total_bound=len(HEADS))
+        arcs = dataclasses.replace(
+            model.Arcs.from_matrix(matrix, pad=True), weight_bits=3, count_bits=16, total_bound=len(HEADS)
+        )
         lengths = {256: VERTICES, 257: VERTICES + 1, 2048: len(HEADS)}
         return jax.tree.map(
             lambda part: np.array(part)[: lengths[len(part)]].copy() if part.ndim else np.array(part), arcs
