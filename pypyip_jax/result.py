@@ -158,7 +158,7 @@ class Fit:
             settings = settings._replace(draws=done + whole_number("draws", draws, 1))
         elif run.finished and not (until_converged and self.converged):
             settings = settings._replace(draws=2 * done or None)
-        if not run.settings.draws and run.finished:
+        if not run.settings.draws:
             settings = settings._replace(warmup=None)
         course = plan(checkpoint, checkpoints.deadline_after(time_budget), until_converged, progress)
         keeper = Keeper(record.fingerprint, course, digest(record.fingerprint, settings))

@@ -23,7 +23,8 @@ PEERS = "graph_tool", "leiden", "infomap"
 FITS: dict[str, dict[str, Any]] = {
     "fit": {},
     "search": {"draws": 0},
-    "accuracy": {"draws": 0, "twice": False},
+    "accuracy": {"draws": 20, "twice": False},
+    "once": {"draws": 0, "twice": False},
     "protocol": {"start": "random", "chains": 10, "draws": 1000, "warmup": 0, "split_merge": False},
 }
 OTHERS: dict[str, list[dict[str, Any]]] = {
@@ -46,7 +47,10 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--fit", nargs="+", default=[], metavar="NETWORK", help="a default fit")
     parser.add_argument("--search", nargs="+", default=[], metavar="NETWORK", help="draws=0")
     parser.add_argument("--protocol", nargs="+", default=[], metavar="NETWORK", help="10 random starts of 1,000 sweeps")
-    parser.add_argument("--accuracy", nargs="+", default=[], metavar="NETWORK", help="draws=0, once")
+    parser.add_argument(
+        "--accuracy", nargs="+", default=[], metavar="NETWORK", help="the default searches, and 20 draws"
+    )
+    parser.add_argument("--once", nargs="+", default=[], metavar="NETWORK", help="draws=0, compilation included")
     parser.add_argument("--mixing", nargs="+", default=[], metavar="NETWORK", help="with and without split-merge")
     parser.add_argument("--links", nargs="+", default=[], metavar="NETWORK", help="held-out AUC")
     parser.add_argument("--features", nargs="+", default=[], metavar="NETWORK", help="the time of each summary")

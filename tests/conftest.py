@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import jax
@@ -14,9 +15,14 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
-    """Checkpoints stay out of the user's cache, and processes that tests start share compiled code."""
+    """Checkpoints stay out of the user's cache. Workers and the processes that tests start share compiled code."""
+    base = tmp_path_factory.getbasetemp()
+    compiled = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "compiled"
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        for name, value in ("compilation_cache_dir", str(compiled)), ("persistent_cache_min_compile_time_secs", 0.3):
+            patch.setenv(f"JAX_{name.upper()}", str(value))
+            jax.config.update(f"jax_{name}", value)
         yield
 
 

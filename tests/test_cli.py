@@ -65,3 +65,21 @@ def test_info(tmp_path):
     (tmp_path / "edges.csv").write_text("from,to\na,b\nb,a\nb,c\nc,c\n")
     facts = [json.loads(pypyip("info", "edges.csv", "--json", *more).stdout) for more in ([], ["--directed"])]
     assert [(each["vertices"], each["edges"], each["directed"]) for each in facts] == [(3, 2, False), (3, 3, True)]
+
+
+def test_a_saved_fit_is_extended_reported_and_exported(tmp_path):
+    assert pypyip("fit", "lesmis", "--draws", 30, "--communities", 3, "--out", "results").exit_code == 0
+    (tmp_path / "results/report.html").unlink()
+    assert pypyip("report", "results/fit.nc").exit_code == 0
+    assert "3 communities" in (tmp_path / "results/report.html").read_text(encoding="utf-8")
+    assert pypyip("extend", "results", "--draws", 20).exit_code == 0
+    summary = json.loads((tmp_path / "results/summary.json").read_text())
+    assert (summary["draws"], summary["communities"]) == (50, 3)
+    assert [pypyip("export", "results", "flows.csv", "--table", "flows").exit_code for _ in range(2)] == [0, 1]
+    assert pypyip("fit", "lesmis", "--draws", 0, "--start", "results/communities.csv").exit_code == 0
+
+
+def test_compare():
+    ranking = json.loads(pypyip("compare", "lesmis", "--splits", 1, "--json").stdout)
+    assert set(ranking) == {"paper", "affinity"}
+    assert sum(row["auto"] for row in ranking.values()) == 1

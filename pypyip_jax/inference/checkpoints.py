@@ -131,7 +131,7 @@ class Keeper:
             if self.course.path is None:
                 self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds the user's network
             storage.save(record, self.path)
-        except (InputError, OSError) as error:
+        except (InputError, OSError, ImportError) as error:
             print(f"No checkpoint was saved. {error}", file=sys.stderr)
             return False
         return True

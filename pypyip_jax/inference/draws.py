@@ -11,6 +11,11 @@ KEPT_LABELS, MOST_KEPT_DRAWS = 12_000_000, 4_000  # over all chains
 LEAST_ROOM = 16  # draws of each chain
 
 
+def room_for(chains: int, vertices: int) -> int:
+    """The most draws of each chain whose labels are kept."""
+    return max(min(KEPT_LABELS // vertices, MOST_KEPT_DRAWS) // chains, LEAST_ROOM)
+
+
 class Draws(NamedTuple):
     """Every array has a first axis of chains."""
 
@@ -22,7 +27,7 @@ class Draws(NamedTuple):
     @classmethod
     def none(cls, chains: int, vertices: int) -> "Draws":
         """Before the first draw."""
-        room = max(min(KEPT_LABELS // vertices, MOST_KEPT_DRAWS) // chains, LEAST_ROOM)
+        room = room_for(chains, vertices)
         return cls({}, np.zeros((chains, 0, vertices), np.int32), np.zeros((chains, vertices), np.int32), room)
 
     @classmethod

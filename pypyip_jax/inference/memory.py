@@ -5,17 +5,30 @@ from typing import Any, NamedTuple
 import psutil
 
 from pypyip_jax.errors import InputError
+from pypyip_jax.inference.draws import room_for
 from pypyip_jax.model.arcs import Arcs
 
 USABLE_SHARE = 0.8
-# Both of these go by whether the fit samples. The first is Python, JAX, the compiler and the kept draws.
-PROCESS_BYTES = {False: 0.7e9, True: 1.05e9}
+# Both of these go by whether the fit samples. The first is Python, JAX and the compiler.
+PROCESS_BYTES = {False: 0.7e9, True: 1e9}
 CHAIN_BYTES_PER_ARC = {False: 15, True: 65}
 SHARED_BYTES_PER_ARC = 75
 CHAIN_BYTES_PER_VERTEX = 200
+BYTES_PER_KEPT_LABEL = 10  # with the copies that a round and the matching make
 # A parallel pass holds the evidence of a block's strips, and several arrays of the block's vertices, by slot.
 PASS_BYTES_PER_ARC_AND_SLOT = 0.3
 PASS_BYTES_PER_VERTEX_AND_SLOT = 4
+
+
+def for_labels(chains: int, draws: int, vertices: int) -> int:
+    """The host's bytes for the labels of searches and draws, or a refusal."""
+    size = BYTES_PER_KEPT_LABEL * chains * vertices * (1 + min(draws, room_for(chains, vertices)))
+    if size > (total := USABLE_SHARE * psutil.virtual_memory().total):
+        raise InputError(
+            f"The labels of {chains:,} chains need about {size / 1e9:.1f} GB, and this machine offers "
+            f"{total / 1e9:.1f} GB. Ask for fewer `chains`."
+        )
+    return size
 
 
 class Memory(NamedTuple):

@@ -19,13 +19,13 @@ from pypyip_jax.inference.settings import check_choice
 from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.hyperparameters import AFFINITY_PRIORS, PAPER_PRIORS, Priors
 from pypyip_jax.network.columns import Direction, Evidence, WeightAs, build_evidence
-from pypyip_jax.network.labels import read_labels
 from pypyip_jax.network.network import Network
 from pypyip_jax.network.read import read_network
 from pypyip_jax.network.titles import find_ends
 
 Model = Literal["paper", "affinity"]
 MODELS: tuple[Model, ...] = "paper", "affinity"
+ARRAYS = pd.Index, pd.Series, np.ndarray
 MOST_COMMUNITIES_IN_CUT = 2_500
 FIXED_RANGES = {"alpha": (1e-9, 1e9), "theta": (0, 1 - 1e-6), "beta": (1e-9, 1e6), "beta_in": (1e-9, 1e6)}
 
@@ -79,7 +79,7 @@ class Problem:
     def locate(self, names: Iterable[Any], *, must_exist: bool = True) -> np.ndarray:
         """The numbers of these vertices, or −1. Names from a file are text, so 7 and "7" find each other."""
         known = self.network.names
-        wanted = names if isinstance(names, pd.Index | pd.Series | np.ndarray) else list(names)
+        wanted = names if isinstance(names, ARRAYS) else list(names)
         wanted = pd.Index(wanted, dtype=object if known.dtype == object else None, tupleize_cols=False).to_flat_index()
         found = known.get_indexer(wanted)
         if (missing := found < 0).any():
@@ -87,9 +87,8 @@ class Problem:
             if texts.is_unique:
                 found[missing] = texts.get_indexer(wanted[missing].map(str))
         if must_exist and (found < 0).any():
-            raise InputError(
-                f"The network has no vertex {wanted[found < 0].tolist()[0]!r}. Check the spelling; its first is {self._first_name!r}."
-            )
+            stranger = wanted[found < 0].tolist()[0]
+            raise InputError(f"The network has no vertex {stranger!r}. Name them like its first, {self._first_name!r}.")
         return found
 
     @property
@@ -97,13 +96,15 @@ class Problem:
         return self.network.names[:1].tolist()[0]
 
     def locate_pairs(self, pairs: Any) -> tuple[np.ndarray, np.ndarray]:
-        """The sources and targets of a list of pairs, or of an array or DataFrame with a pair on each row."""
+        """The sources and targets of a list of pairs, a table with a pair on each row, or a tuple of two arrays."""
         if isinstance(pairs, pd.MultiIndex):
             pairs = pairs.to_frame()
         if isinstance(pairs, pd.DataFrame) and pairs.shape[1] >= 2:
             return tuple(self.locate(pairs.iloc[:, end]) for end in find_ends(pairs.columns) or (0, 1))  # type: ignore[return-value]
         if isinstance(pairs, np.ndarray) and pairs.shape[1:] == (2,):
             return self.locate(pairs[:, 0]), self.locate(pairs[:, 1])
+        if isinstance(pairs, tuple) and len(pairs) == 2 and all(isinstance(end, ARRAYS) for end in pairs):
+            pairs = zip(*pairs, strict=True) if len(pairs[0]) == len(pairs[1]) else [None]
         pairs = list(pairs)
         if not all(isinstance(pair, tuple | list | np.ndarray) and len(pair) == 2 for pair in pairs):
             raise InputError("`pairs` is a list such as [(source, target)], or a table with a pair on each row.")
@@ -140,6 +141,8 @@ class Problem:
         Takes a mapping or Series by vertex name, one label for each vertex in order, a list of sets, or a file.
         """
         if isinstance(labels, str | os.PathLike):
+            from pypyip_jax.network.labels import read_labels
+
             labels = read_labels(Path(labels))
             unknown = self.locate(labels.index, must_exist=False) < 0
             # An apostrophe may be the guard that `communities.csv` puts before a formula.

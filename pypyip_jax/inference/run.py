@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from pypyip_jax.inference import hosts
+from pypyip_jax.inference import hosts, memory
 from pypyip_jax.inference.backend import Backend, choose_devices, local_devices
 from pypyip_jax.inference.batches import join, rows
 from pypyip_jax.inference.chains import Chains, Sampler, Sampling
@@ -85,6 +85,9 @@ class Runner:
         devices = choose_devices(arcs, settings.chains or USUAL_CHAINS, platform)
         self.backend = Backend(arcs, devices, priors, sampling=settings.draws != 0, parallel=parallel)
         self.settings = settings.with_defaults(self.backend)
+        self._label_bytes = memory.for_labels(
+            self.settings.chains or 0, self.settings.draws or 0, self.backend.vertices
+        )
         self.searches, self.chains = (earlier.searches, earlier.chains) if earlier else (None, None)
         self.seconds = dict(earlier.seconds) if earlier else {}
         self.skipped_sampling = False
@@ -98,7 +101,8 @@ class Runner:
     def bytes_needed(self) -> int:
         """The memory that the fit will take, if it stays within its first capacity."""
         backend, capacity = self.backend, self.backend.capacity_for(first_communities(self.backend))
-        return backend.memory.needed(capacity, backend.at_once(self.settings.chains or 0, capacity))
+        chains = backend.at_once(self.settings.chains or 0, capacity)
+        return backend.memory.needed(capacity, chains) + self._label_bytes * (backend.device.platform == "cpu")
 
     def go(self, watch: Watch) -> None:
         """Search and sample until all is done or the deadline has passed."""

@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 
 def as_index(names: Iterable[Any]) -> pd.Index:
@@ -39,6 +37,9 @@ def number(ends: pd.Series | pd.Index, texts: np.ndarray | None = None) -> tuple
 
 def _text_order(names: pd.Index) -> np.ndarray:
     """By length first, which puts 2 before 10. Names of other types go by their repr, which keeps 1 from "1"."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
     texts = pa.array(names if names.inferred_type == "string" else map(repr, names), pa.large_string())
     keys = pa.table({"length": pc.utf8_length(texts), "text": texts})
     return pc.sort_indices(keys, [("length", "ascending"), ("text", "ascending")]).to_numpy()

@@ -11,7 +11,6 @@ from scipy import sparse
 from pypyip_jax.errors import InputError
 from pypyip_jax.network import datasets
 from pypyip_jax.network.edge_table import read_edge_table
-from pypyip_jax.network.files import read_file
 from pypyip_jax.network.frames import read_array, read_frame
 from pypyip_jax.network.graphs import read_igraph, read_networkx
 from pypyip_jax.network.matrices import read_matrix
@@ -55,6 +54,8 @@ def _read_rows(network: Any, options: ReadOptions) -> Rows:
         if not (path := Path(network).expanduser()).exists():
             known = "" if path.suffix else f", or name a dataset: {', '.join(datasets.names())}"
             raise InputError(f"There is no file {network}. Check the path{known}.")
+        from pypyip_jax.network.files import read_file
+
         return read_file(path, options)
     if hasattr(network, "get_edgelist"):
         return read_igraph(network, options)
