@@ -221,12 +221,12 @@ class Fit:
         self,
         kind: Literal["posterior", "prior"] = "posterior",
         *,
-        replicates: int = 100,
+        replicates: int | None = None,
         statistics: Mapping[str, checks.Statistic] | None = None,
         seed: int = 0,
     ) -> checks.Check:
-        """Compare the network with simulated ones. A statistic takes a sparse matrix of arcs, vertices × vertices."""
-        return checks.check(self.ensemble, kind, whole_number("replicates", replicates, 1), statistics, seed)
+        """Compare the network with 20 to 100 simulated ones. A statistic takes a sparse matrix of arcs."""
+        return checks.check(self.ensemble, kind, replicates, statistics, whole_number("seed", seed, 0))
 
     # Who links to whom
 

@@ -80,42 +80,49 @@ def sweep(edges: np.ndarray, capacity: int, chains: int, on_cpu: bool, model: st
     return result | {"model": model, "device": jax.devices()[0].device_kind}
 
 
-def fit(edges: np.ndarray, twice: bool = True, **options: Any) -> dict[str, Any]:
-    """From arrays to labels and their summary; `twice` with one seed, so that the difference is compilation."""
+def _fit(edges: np.ndarray, options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     import pypyip_jax as pp
+
+    result = pp.fit((edges[:, 0], edges[:, 1]), progress=False, **options)
+    return result, result.summary()
+
+
+def _facts(result: Any, summary: dict[str, Any]) -> dict[str, Any]:
     from pypyip_jax.inference.run import Runner
 
-    def run() -> tuple[Any, dict[str, Any]]:
-        result = pp.fit((edges[:, 0], edges[:, 1]), progress=False, **options)
-        return result, result.summary() | {"confidence": result.confidence}
-
-    runs = [timed(run) for _ in range(1 + twice)]  # imports stay out of the time, as the peers' do
-    seconds, (result, summary) = runs[-1]
     facts = {name: summary[name] for name in ("model", "log_posterior", "chains", "draws", "converged", "device")}
     facts["estimate_gb"] = Runner(result.record.problem, result.record.run.settings).bytes_needed() / 1e9
     if not summary["device"].endswith("cpu"):
         facts["device_peak_gb"] = sys.modules["jax"].devices()[0].memory_stats()["peak_bytes_in_use"] / 1e9
-    facts |= {"compile_s": runs[0][0] - seconds} if twice else {}
-    return {"seconds": seconds, "labels": result.labels.to_numpy(), **facts}
+    return facts | {"labels": result.labels.to_numpy()}
+
+
+def fit(edges: np.ndarray, twice: bool = True, **options: Any) -> dict[str, Any]:
+    """From arrays to labels and their summary; `twice` with one seed, so that the difference is compilation."""
+    importlib.import_module("pypyip_jax.api")  # imports stay out of the time, as the peers' do
+    runs = [timed(lambda: _fit(edges, options)) for _ in range(1 + twice)]
+    seconds, found = runs[-1]
+    return {"seconds": seconds} | ({"compile_s": runs[0][0] - seconds} if twice else {}) | _facts(*found)
 
 
 def mixing(edges: np.ndarray, **options: Any) -> dict[str, Any]:
-    """A default fit's verdict. Its sweeps, warm-up included, are timed by a few more once they are compiled."""
-    import pypyip_jax as pp
-
-    result = pp.fit((edges[:, 0], edges[:, 1]), progress=False, **options)
-    summary, table = result.summary(), result.diagnostics
+    """A default fit, imports and compilation included. For ESS a second, a few more draws are timed."""
+    cold, (result, summary) = timed(lambda: _fit(edges, options))
+    table = result.diagnostics
     more = summary["draws"] // 5
     longer = result.extend(more, progress=False).summary()["timings"]["sampling"] - summary["timings"]["sampling"]
     ess = table.at["total_log_likelihood", "ess_bulk"]
-    return options | {
-        "converged": result.converged,
-        "r_hat": table["r_hat"].max(),
-        "disputed": len(result.disputed),
-        "ess": ess,
-        "ess_per_s": ess / (longer / more * (summary["draws"] + summary["warmup"])),
-        "device": summary["device"],
-    }
+    return (
+        options
+        | _facts(result, summary)
+        | {
+            "seconds": cold,
+            "r_hat": table["r_hat"].max(),
+            "disputed": len(result.disputed),
+            "ess": ess,
+            "ess_per_s": ess / (longer / more * (summary["draws"] + summary["warmup"])),
+        }
+    )
 
 
 def links(edges: np.ndarray) -> dict[str, Any]:

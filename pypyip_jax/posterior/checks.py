@@ -10,13 +10,14 @@ from scipy import sparse
 
 from pypyip_jax.errors import InputError
 from pypyip_jax.inference.problem import Problem
-from pypyip_jax.inference.settings import check_choice
+from pypyip_jax.inference.settings import check_choice, whole_number
 from pypyip_jax.model.hyperparameters import Hyperparameters, Priors
 from pypyip_jax.model.simulate import simulate_labels, simulate_tails
 from pypyip_jax.posterior.ensemble import Ensemble
 
 Statistic = Callable[[sparse.csr_array], float]
 WEDGES = 20_000
+FEWEST_REPLICATES, MOST_REPLICATES, ARCS_OF_ALL_REPLICATES = 20, 100, 5_000_000
 
 
 class Check(NamedTuple):
@@ -66,11 +67,15 @@ STATISTICS = {
 }
 
 
-def check(ensemble: Ensemble, kind: str, count: int, statistics: Mapping[str, Statistic] | None, seed: int) -> Check:
+def check(
+    ensemble: Ensemble, kind: str, count: int | None, statistics: Mapping[str, Statistic] | None, seed: int
+) -> Check:
     """A statistic takes a sparse matrix of the arcs from each vertex (row) to each vertex, summed over layers."""
     check_choice("kind", kind, ["posterior", "prior"])
     statistics, problem = statistics or STATISTICS, ensemble.problem
     matrix = problem.evidence.matrix
+    usual = int(np.clip(ARCS_OF_ALL_REPLICATES // matrix.nnz, FEWEST_REPLICATES, MOST_REPLICATES))
+    count = usual if count is None else whole_number("replicates", count, 1)
     heads, seen = np.repeat(np.arange(matrix.shape[0]), matrix.sum(axis=1)), np.repeat(matrix.indices, matrix.data)
 
     def measure(columns: np.ndarray) -> dict[str, float]:
