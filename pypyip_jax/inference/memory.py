@@ -10,7 +10,7 @@ from pypyip_jax.model.arcs import Arcs
 
 USABLE_SHARE = 0.8
 # Both of these go by whether the fit samples. The first is Python, JAX and the compiler.
-PROCESS_BYTES = {False: 0.7e9, True: 1e9}
+PROCESS_BYTES = {False: 0.7e9, True: 1.1e9}
 CHAIN_BYTES_PER_ARC = {False: 15, True: 65}
 SHARED_BYTES_PER_ARC = 75
 CHAIN_BYTES_PER_VERTEX = 200

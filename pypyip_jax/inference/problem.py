@@ -143,11 +143,7 @@ class Problem:
         if isinstance(labels, str | os.PathLike):
             from pypyip_jax.network.labels import read_labels
 
-            labels = read_labels(Path(labels))
-            unknown = self.locate(labels.index, must_exist=False) < 0
-            # An apostrophe may be the guard that `communities.csv` puts before a formula.
-            labels.index = labels.index.where(~unknown, labels.index.str.removeprefix("'"))
-            labels = labels.iloc[int(self.locate(labels.index[:1], must_exist=False)[0] < 0) :]
+            labels = read_labels(Path(labels), lambda names: self.locate(names, must_exist=False) >= 0)
         if isinstance(labels, list | tuple) and labels and isinstance(labels[0], set | frozenset):
             labels = {name: number for number, members in enumerate(labels) for name in members}
         if isinstance(labels, Mapping):
@@ -162,7 +158,7 @@ class Problem:
         labels = labels.dropna()
         places = self.locate(labels.index, must_exist=must_exist)
         places, values = places[places >= 0], labels.to_numpy(object)[places >= 0]
-        if len(labels) and not len(places):
+        if not len(places):
             raise InputError(f"`{option}` labels no vertex of the network, whose first is {self._first_name!r}.")
         by_vertex = np.full(len(self.network.names), None, object)
         by_vertex[places] = values

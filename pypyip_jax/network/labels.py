@@ -1,7 +1,9 @@
 """A file of labels: a vertex and its label in the first two columns, as in `communities.csv`."""
 
+from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from pypyip_jax.errors import InputError
@@ -11,8 +13,8 @@ from pypyip_jax.network.unpack import as_utf8, unpack
 from pypyip_jax.network.workbooks import WORKBOOK_STARTS, sheet_as_csv
 
 
-def read_labels(path: Path) -> pd.Series:
-    """Text by vertex name. The first row may be a header, which only the network's names can tell."""
+def read_labels(path: Path, are_vertices: Callable[[pd.Index], np.ndarray]) -> pd.Series:
+    """Text by vertex name. The network's names tell which column holds them, and which rows on top are titles."""
     try:
         content = unpack(path)
         is_workbook = content.data.startswith(WORKBOOK_STARTS)
@@ -22,4 +24,12 @@ def read_labels(path: Path) -> pd.Series:
         raise InputError(f"The labels in {path} cannot be read. {getattr(error, 'strerror', None) or error}") from None
     if cells.shape[1] < 2:
         raise InputError(f"{path} has one column, but needs a vertex and its label on each row.")
-    return pd.Series(cells[:, 1], cells[:, 0], object)
+    for names, labels in (cells[:, 0], cells[:, 1]), (cells[:, 1], cells[:, 0]):
+        names = pd.Index(names, object)
+        # An apostrophe may be the guard that `communities.csv` puts before a formula.
+        names = names.where(are_vertices(names), names.str.removeprefix("'"))
+        if (found := are_vertices(names)).any():
+            first, series = found.argmax(), pd.Series(labels, names, object)
+            # A row on top with one of the labels is a misspelt vertex, not a title.
+            return series[(np.arange(len(series)) >= first) | series.isin(series.iloc[first:]).to_numpy()]
+    raise InputError(f"Neither of the first two columns of {path} names a vertex. Check that this is the right file.")
