@@ -60,7 +60,11 @@ def before_round(monkeypatch, number, action):
 
 
 def press_ctrl_c():
-    os.kill(os.getpid(), signal.SIGINT)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores the signal
+    try:
+        signal.raise_signal(signal.SIGINT)
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 @pytest.mark.parametrize(("write", "sweeps"), [(2, 0), (5, 100)], ids=["searching", "sampling"])

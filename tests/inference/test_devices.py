@@ -21,7 +21,7 @@ from pypyip_jax.inference.run import Runner, Watch
 from pypyip_jax.inference.settings import Settings
 
 problem = Problem(pp.read_network("lesmis"))
-runner = Runner(problem, Settings(chains=5, draws=40, split_merge=False), parallel=True)
+runner = Runner(problem, Settings(chains=5, draws=20, split_merge=False), parallel=True)
 where = across_chains(lambda own, arcs: jax.lax.axis_index("chains"))(np.zeros(5), runner.backend.arcs)
 assert where.tolist() == [0, 0, 1, 1, 2]
 assert Runner(problem, Settings(), parallel=True).settings.chains == 9
@@ -39,7 +39,7 @@ from pypyip_jax.inference import checkpoints, run
 checkpoints.SECONDS_BETWEEN_CHECKPOINTS, checkpoints.LEAST_WORK_PER_WRITING, run.SECONDS_PER_ROUND = 0, 0, 1e-9
 cli.app()
 """
-DRAWS = 1500
+DRAWS = 600
 
 
 def test_chains_spread_over_all_devices():

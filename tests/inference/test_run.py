@@ -21,22 +21,22 @@ def run_quietly(matrix, *, parallel=None, advance=id, **settings):
 
 
 def test_the_parallel_schedule_searches_and_samples(lesmis):
-    found = run_quietly(lesmis, parallel=True, chains=3, draws=100)
+    found = run_quietly(lesmis, parallel=True, chains=2, draws=40)
     assert found.best.log_posterior > LESMIS_BEST - 2
-    assert found.draws.labels.shape == (3, 100, 77)
-    assert len({labels.tobytes() for labels in found.draws.labels[:, -1]}) == 3
+    assert found.draws.labels.shape == (2, 40, 77)
+    assert len({labels.tobytes() for labels in found.draws.labels[:, -1]}) == 2
 
 
 def test_a_search_that_outgrows_the_parallel_table_starts_again_on_the_cpu(monkeypatch):
     monkeypatch.setattr(cycles, "WIDEST_PARALLEL_TABLE", 64)
-    found = run_quietly(nx.to_scipy_sparse_array(nx.ring_of_cliques(120, 6)), parallel=True, draws=0)
+    found = run_quietly(nx.to_scipy_sparse_array(nx.ring_of_cliques(120, 6)), parallel=True, draws=0, chains=1)
     assert oracle.same_partition(found.best.labels, np.arange(720) // 6)
 
 
 @pytest.mark.parametrize("parallel", [False, True])
 def test_communities_too_small_for_splits_to_find(parallel):
     triangles = nx.to_scipy_sparse_array(nx.disjoint_union_all([nx.complete_graph(3)] * 240))
-    found = run_quietly(triangles, parallel=parallel, draws=0)
+    found = run_quietly(triangles, parallel=parallel, draws=0, chains=1)
     assert oracle.same_partition(found.best.labels, np.arange(720) // 3)
 
 

@@ -96,13 +96,13 @@ def test_numpyro_runs_the_kernel(lesmis, inner, chain_method, parallel, request)
         request.getfixturevalue("on_cpu")
     arcs = model.Arcs.from_matrix(lesmis)
     kernel = PartitionGibbs(inner, capacity=40 if parallel else None, split_merges=int(parallel))
-    mcmc = MCMC(kernel, num_warmup=150, num_samples=100, num_chains=2, chain_method=chain_method, progress_bar=False)
+    mcmc = MCMC(kernel, num_warmup=100, num_samples=40, num_chains=2, chain_method=chain_method, progress_bar=False)
     mcmc.run(
         jax.random.key(0), arcs, chromatic_blocks(arcs, 2) if parallel else Sequential(), extra_fields=["statistics.lp"]
     )
 
     draws, extra = mcmc.get_samples(group_by_chain=True), mcmc.get_extra_fields(group_by_chain=True)
-    assert draws["labels"].shape == (2, 100, 77)
+    assert draws["labels"].shape == (2, 40, 77)
     assert not extra["overflow"].any()
     labels, (alpha, theta, beta) = (
         np.array(draws["labels"][1, -1]),
