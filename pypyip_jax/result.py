@@ -411,17 +411,21 @@ def plan(path: str | os.PathLike | None, deadline: float, until_converged: bool,
 
 def conclude(keeper: Keeper, runner: Runner, choice: str | None, folder: Path | None = None) -> Fit:
     """Run, and write the results. After Ctrl-C a notebook gets the fit so far, and a script stops."""
-    record, interrupted = keeper.carry_out(runner, choice)
-    fit = Fit(record)
-    if interrupted:
-        if "ipykernel" in sys.modules or hasattr(sys, "ps1"):
-            return fit
-        raise Interrupted(fit)
-    if folder is not None and hosts.is_leader():
-        fit.write(folder, overwrite=True)
-    elif keeper.course.path is not None and hosts.is_leader():
-        fit.save(keeper.course.path)
-    return fit
+
+    def finish(record: Record) -> Fit:
+        fit = Fit(record)
+        if folder is not None and hosts.is_leader():
+            fit.write(folder, overwrite=True)
+        elif keeper.course.path is not None and hosts.is_leader():
+            fit.save(keeper.course.path)
+        return fit
+
+    outcome = keeper.carry_out(runner, choice, finish)
+    if isinstance(outcome, Fit):
+        return outcome
+    if "ipykernel" in sys.modules or hasattr(sys, "ps1"):
+        return Fit(outcome)
+    raise Interrupted(Fit(outcome))
 
 
 def _probability(value: float) -> float:

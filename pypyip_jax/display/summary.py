@@ -22,6 +22,8 @@ def finding(ensemble: Ensemble, kind: str) -> str:
         )
     if ensemble.run.structure:
         return f"{communities}, {kind} ({score})."
+    if not ensemble.run.finished and ensemble.run.chains is None:
+        return f"{communities} so far ({score}): the search was cut short before it found any structure."
     if ensemble.problem.held is not None:
         return (
             f"{communities} round the known labels ({score}), but no structure found: the links do not bear them out."

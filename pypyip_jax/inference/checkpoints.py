@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import platformdirs
@@ -22,6 +22,8 @@ from pypyip_jax.inference.problem import Problem, digest
 from pypyip_jax.inference.run import Runner, Watch
 from pypyip_jax.inference.settings import MOST_RECORDED_DRAWS, Settings
 from pypyip_jax.inference.storage import Record
+
+Result = TypeVar("Result")
 
 SECONDS_BETWEEN_CHECKPOINTS = 30.0
 LEAST_WORK_PER_WRITING = 20  # in time
@@ -85,21 +87,21 @@ class Keeper:
             "or go on with that fit: `pp.load(path).extend()` (pypyip extend)."
         )
 
-    def carry_out(self, runner: Runner, choice: str | None) -> tuple[Record, bool]:
-        """The fit, and whether Ctrl-C cut it short. Before there is anything to keep, Ctrl-C passes through."""
+    def carry_out(self, runner: Runner, choice: str | None, finish: Callable[[Record], Result]) -> Result | Record:
+        """Run, and `finish`. Ctrl-C in either gives the saved record, or passes through if there is none yet."""
         self._choice = choice
         try:
-            record = self._run(runner)
+            result = finish(self._run(runner))
         except (KeyboardInterrupt, InputError) as stop:
             if (kept := self._record(runner)) and hosts.is_leader() and self._save(kept):
                 print(f"Stopped. The run so far is in {self.path}; repeat the call to resume.", file=sys.stderr)
             if kept is None or isinstance(stop, InputError):
                 raise
-            return kept, True
+            return kept
         if self.course.path is None and hosts.is_leader():
             with contextlib.suppress(OSError):
                 self.path.unlink()
-        return record, False
+        return result
 
     def _run(self, runner: Runner) -> Record:
         watch, converged = self.course.watch._replace(milestone=lambda: self._if_due(runner)), self.course.converged

@@ -7,7 +7,7 @@ from pypyip_jax.inference.backend import Backend, local_devices
 from pypyip_jax.inference.reassign import Reassigner
 from pypyip_jax.inference.scoring import Partition
 from pypyip_jax.inference.storage import Record
-from pypyip_jax.posterior.hierarchy import build_hierarchy
+from pypyip_jax.posterior.hierarchy import MOST_COMMUNITIES, build_hierarchy
 from pypyip_jax.posterior.matching import by_size
 
 MOST_ROUNDS, PATIENCE, WORK_OF_ALL_ROUNDS = 30, 6, 3_000_000
@@ -26,17 +26,18 @@ def cut(record: Record, communities: int) -> Partition:
     def merged(labels: np.ndarray, hyperparameters: object) -> Partition:
         while labels.max() + 1 < communities:
             labels = reassigner.halve(labels, hyperparameters)
+        if backend.arcs.known is None:  # the smallest communities past the tree's limit start as one
+            labels = np.minimum(by_size(labels), MOST_COMMUNITIES - 1)
         groups = build_hierarchy(problem, labels, jax.tree.map(float, hyperparameters)).groups(communities)
         return reassigner.reassign(groups[labels])
 
     found, fruitless = merged(labels, best.hyperparameters), 0
     for _ in range(int(np.clip(WORK_OF_ALL_ROUNDS // backend.work, 1, MOST_ROUNDS))):
-        # The parts that the best partition makes of each community are the natural ones to regroup.
-        pieces = by_size(found.labels * (labels.max() + 1) + labels) if fruitless % 2 else found.labels
-        rival = merged(
-            reassigner.halve(found.labels, found.hyperparameters) if pieces is found.labels else pieces,
-            found.hyperparameters,
-        )
+        if fruitless % 2:  # the parts that the best partition makes of each community are natural ones to regroup
+            pieces = by_size(found.labels * (labels.max() + 1) + labels)
+        else:
+            pieces = reassigner.halve(found.labels, found.hyperparameters)
+        rival = merged(pieces, found.hyperparameters)
         fruitless = 0 if rival.log_posterior > found.log_posterior + 1 else fruitless + 1
         found = max(found, rival, key=lambda partition: partition.log_posterior)
         if fruitless == PATIENCE:

@@ -132,3 +132,10 @@ def test_another_fit_is_not_resumed_or_replaced(unbroken, tmp_path):
     with pytest.raises(pp.InputError, match="other settings"):
         pp.fit("lesmis", checkpoint=path, seed=1, **OPTIONS)
     assert_same(pp.load(path), unbroken)
+
+
+def test_ctrl_c_while_the_results_are_made_loses_nothing(unbroken, monkeypatch, tmp_path):
+    monkeypatch.setattr(sys, "ps1", ">>> ", raising=False)
+    monkeypatch.setattr(pp.Fit, "write", lambda *_, **__: press_ctrl_c())
+    pp.fit("lesmis", out=tmp_path, **OPTIONS)
+    assert_same(pp.load(tmp_path), unbroken)
