@@ -1,5 +1,7 @@
 """Where chains run: side by side on a CPU's cores, or under `vmap` on an accelerator."""
 
+import copy
+import dataclasses
 import os
 import threading
 from collections.abc import Callable, Sequence
@@ -62,6 +64,13 @@ class Backend:
         self.work = work_of(arcs)
         self.held_groups = 0 if arcs.known is None else int(np.max(arcs.known.groups)) + 1
         self._stopping = threading.Event()
+
+    def for_paper_model(self) -> "Backend":
+        """The same network, devices and jobs, without the affinity model's additions."""
+        paper, columns = copy.copy(self), self.arcs.all_columns._replace(power=self.place(np.float32(1)))
+        paper.arcs = dataclasses.replace(self.arcs, tails=None, all_columns=columns)
+        paper.priors = self.priors._replace(beta_in=None)
+        return paper
 
     def place(self, tree: Any) -> Any:
         """A copy on each device."""

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pypyip_jax.inference.backend import Backend
-from pypyip_jax.inference.batches import Streams
+from pypyip_jax.inference.batches import Streams, join, rows
 from pypyip_jax.inference.cycles import Candidates, CpuSearchesBetterError, Searcher
+from pypyip_jax.inference.scoring import score
 from pypyip_jax.kernels.gibbs import Schedule
 
 STAGE = 0
@@ -45,6 +46,30 @@ def search(
     backend: Backend, schedule: Schedule, chains: range, quest: Quest, advance: Callable[[float], None]
 ) -> Candidates:
     """Each chain's best partition. `advance` is told each share of one chain's search as it is done."""
+    found = _search(backend, schedule, chains, quest, advance)
+    if backend.arcs.tails is None or quest.start is not None or _has_structure(found, quest).all():
+        return found
+    # Weak structure is hard to seed on the affinity model's halved evidence, so the paper's model gets a try.
+    paper = backend.for_paper_model()
+    apart = score(paper.arcs, paper.priors, np.arange(backend.vertices)).log_posterior
+    paper_quest = quest._replace(log_posterior_apart=lambda: apart)
+    seeds = _search(paper, schedule, chains, paper_quest, lambda _: None)
+    if not _has_structure(seeds, paper_quest).any():
+        return found
+    start = np.asarray(seeds.labels[seeds.log_posterior.argmax(), : backend.vertices])
+    rival = _search(backend, schedule, chains, quest._replace(start=start), lambda _: None)
+    return rows(
+        join([found, rival]), np.arange(len(chains)) + len(chains) * (rival.log_posterior > found.log_posterior)
+    )
+
+
+def _has_structure(found: Candidates, quest: Quest) -> np.ndarray:
+    return np.asarray((found.communities > 1) & (found.log_posterior > quest.log_posterior_apart() + 1))
+
+
+def _search(
+    backend: Backend, schedule: Schedule, chains: range, quest: Quest, advance: Callable[[float], None]
+) -> Candidates:
     seed, effort, log_posterior_apart, start, deadline = quest
     streams = Streams(seed, STAGE, chains)
     chooser = np.random.default_rng([STAGE, chains[0], seed, 1])
