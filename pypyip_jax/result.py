@@ -153,7 +153,7 @@ class Fit:
         By default an unfinished run is finished, and a finished one doubled. The other arguments are those of `fit`.
         """
         record, run = self.record, self.record.run
-        settings, done = run.settings._replace(device=None), run.draws.length if run.draws else 0
+        settings, done = run.settings._replace(device=None), run.drawn
         if draws is not None:
             settings = settings._replace(draws=done + whole_number("draws", draws, 1))
         elif run.finished and not (until_converged and self.converged):
@@ -165,7 +165,7 @@ class Fit:
         earlier = keeper.find_earlier(self._problem, overwrite=False)
         if earlier and earlier.run.sweeps > run.sweeps:
             run = earlier.run
-            settings = settings._replace(draws=max(settings.draws or 0, run.draws.length if run.draws else 0) or None)
+            settings = settings._replace(draws=max(settings.draws or 0, run.drawn) or None)
         return conclude(keeper, Runner(self._problem, settings.checked(), run), record.choice)
 
     # Uncertainty
@@ -324,7 +324,7 @@ class Fit:
             "verdict": f"{self.finding}\n{self.verdict}",
             "hyperparameters": self.hyperparameters,
             "diagnostics": self.diagnostics.replace([np.nan, np.inf], None).to_dict("index") if run.draws else None,
-            "draws": run.draws.length if run.draws else 0,
+            "draws": run.drawn,
             "timings": {stage: round(seconds, 3) for stage, seconds in run.seconds.items()},
             "device": run.device,
             "versions": self.record.versions,
@@ -376,7 +376,10 @@ class Fit:
         labels, names = self._problem.by_vertex(self.ensemble.labels), self.network.names.tolist()
         sets: list[set] = [set() for _ in range(self.ensemble.communities)]
         for name, label in zip(names, labels.tolist(), strict=True):
-            sets.append({name}) if label < 0 else sets[label].add(name)
+            if label < 0:
+                sets.append({name})
+            else:
+                sets[label].add(name)
         return sets
 
     def __repr__(self) -> str:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from pypyip_jax.display.text import counted
 from pypyip_jax.posterior.diagnostics import LEAST_ESS, MOST_R_HAT, Convergence
 from pypyip_jax.posterior.ensemble import Ensemble
 
@@ -15,7 +16,7 @@ MOST_DISPUTED_SHARE = 0.05  # of a community on which the chains agree
 def finding(ensemble: Ensemble, kind: str) -> str:
     """How many communities there are, and of what kind."""
     count, score = ensemble.communities, f"log posterior {ensemble.partition.log_posterior:,.1f}"
-    communities = f"{count:,} communit{'y' if count == 1 else 'ies'}"
+    communities = counted(count, "community", "communities")
     if ensemble.is_cut:
         return (
             f"{communities} as asked, {kind}; the best partition has {ensemble.run.best.labels.max() + 1:,} ({score})."
@@ -41,7 +42,7 @@ def verdict(ensemble: Ensemble, convergence: Convergence | None) -> str:
     if convergence is None:
         return ensemble.why_no_draws + unfinished
     chains, draws = ensemble.draws.traces["lp"].shape
-    run, table = f"{chains} chain{'s' * (chains > 1)} of {draws:,} draw{'s' * (draws > 1)}", convergence.table
+    run, table = f"{counted(chains, 'chain')} of {counted(draws, 'draw')}", convergence.table
     if not convergence.judged:
         return f"Too little to judge convergence: {run}. Run at least 2 chains of a few hundred draws.{unfinished}"
     figures = f"{run}; largest R-hat {table['r_hat'].max():.3f}, smallest ESS {table['ess_bulk'].min():,.0f}"

@@ -54,6 +54,11 @@ class Run(NamedTuple):
         return self.chains.draws if self.chains and self.chains.draws.length else None
 
     @property
+    def drawn(self) -> int:
+        """The draws of each chain so far."""
+        return self.draws.length if self.draws else 0
+
+    @property
     def sweeps(self) -> int:
         """Of each chain so far, warm-up included."""
         return self.chains.sweeps if self.chains else 0
@@ -62,7 +67,7 @@ class Run(NamedTuple):
     def finished(self) -> bool:
         """Whether all that the settings ask for is done."""
         searched = self.searches is None or bool(self.searches.done.all())
-        return searched and (self.skipped_sampling or (self.draws.length if self.draws else 0) == self.settings.draws)
+        return searched and (self.skipped_sampling or self.drawn == self.settings.draws)
 
 
 class Watch(NamedTuple):

@@ -72,12 +72,6 @@ def build_evidence(network: Network, direction: Direction = "both", weight_as: W
     return Evidence(matrix if has_arcs.all() else matrix[has_arcs], tails[has_arcs], tails, names, directions, power)
 
 
-def linked_pairs(network: Network) -> sparse.csr_array:
-    """True for each pair with a link in any layer."""
-    first, *others = (links.astype(bool) for links in network.layers.values())
-    return sum(others, first)
-
-
 def weight_classes(links: sparse.csr_array, fitted: np.ndarray) -> dict[str | None, sparse.csr_array]:
     """Weak and strong links, split at the median of the positive `fitted` weights, and negative ones."""
     weights, positive = links.data, fitted[fitted > 0]

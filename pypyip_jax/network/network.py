@@ -103,11 +103,15 @@ class Network:
             linked[links.indices] = True
         return linked
 
+    def pairs(self) -> sparse.csr_array:
+        """True for each pair with a link in any layer."""
+        first, *others = (links.astype(bool) for links in self.layers.values())
+        return sum(others, first)
+
     @cached_property
     def facts(self) -> dict[str, Any]:
         """How the network was read. `edges` counts distinct links between two different vertices."""
-        first, *others = (links.astype(bool) for links in self.layers.values())
-        pairs = sum(others, first)
+        pairs = self.pairs()
         self_loops = int(pairs.diagonal().sum())
         return {
             "vertices": len(self.names),

@@ -14,7 +14,6 @@ from pypyip_jax.inference.problem import Problem
 from pypyip_jax.inference.run import Runner, Watch
 from pypyip_jax.inference.settings import Settings, whole_number
 from pypyip_jax.inference.storage import Record
-from pypyip_jax.network.columns import linked_pairs
 from pypyip_jax.network.network import Network
 from pypyip_jax.posterior.ensemble import Ensemble
 from pypyip_jax.posterior.links import LinkScorer
@@ -93,7 +92,7 @@ def rank(trials: dict[str, list[Trial]]) -> pd.DataFrame:
 
 def split_links(network: Network, share: float, seed: int, number: int) -> Split:
     """Split `number` of a seed. The first 1 / `share` splits hide different links. A pair is hidden in every layer."""
-    links = linked_pairs(network)
+    links = network.pairs()
     pairs = np.stack(links.nonzero())
     pairs = pairs[:, pairs[0] != pairs[1]]
     shuffle, fold = divmod(number, int(1 / share))

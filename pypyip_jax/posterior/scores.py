@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from pypyip_jax.errors import InputError
-from pypyip_jax.network.columns import linked_pairs
 from pypyip_jax.posterior import metrics
 from pypyip_jax.posterior.ensemble import Ensemble
 from pypyip_jax.posterior.matching import renumbered
@@ -25,7 +24,7 @@ class Alignment(NamedTuple):
 def against_truth(ensemble: Ensemble, truth: Any) -> pd.Series:
     """Every metric, and the number of communities, which the error rate needs beside it."""
     known, labels = _both(ensemble, truth, "truth")[:2]
-    edges = np.column_stack(linked_pairs(ensemble.problem.network).nonzero())
+    edges = np.column_stack(ensemble.problem.network.pairs().nonzero())
     return pd.Series(
         {
             "nmi": metrics.nmi(known, labels),
