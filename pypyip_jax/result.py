@@ -354,9 +354,11 @@ class Fit:
 
     def report(self, path: str | os.PathLike, *, truth: Any = None) -> None:
         """Write one HTML file that needs no network. Known labels, if given, are compared with the communities."""
-        from pypyip_jax.display.report import write_report
+        from pypyip_jax.display.report import report_html
+        from pypyip_jax.files import replacing
 
-        write_report(self, Path(path), truth)
+        with replacing(Path(path)) as draft:
+            draft.write_text(report_html(self, truth), encoding="utf-8")
 
     @property
     def methods(self) -> str:

@@ -3,7 +3,6 @@
 import base64
 import io
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import jinja2
@@ -14,7 +13,6 @@ from markupsafe import Markup
 from pypyip_jax.display.colours import colours_of
 from pypyip_jax.display.text import counted, symbol, visible
 from pypyip_jax.display.vertices import DOUBTFUL_BELOW, Vertices
-from pypyip_jax.files import replacing
 
 if TYPE_CHECKING:
     from pypyip_jax.result import Fit
@@ -25,10 +23,9 @@ MOST_ROWS = 20  # of doubtful vertices and missing links
 TREE_COMMUNITIES, TREE_WORK = 500, 300_000_000
 
 
-def write_report(fit: "Fit", path: Path, truth: Any = None) -> None:
-    """One file with no script, which asks the network for nothing."""
-    with replacing(path) as draft:
-        draft.write_text(_render("report.html", Page(fit, truth)), encoding="utf-8")
+def report_html(fit: "Fit", truth: Any = None) -> str:
+    """The whole report: one page with no script, which asks the network for nothing."""
+    return _render("report.html", Page(fit, truth))
 
 
 def notebook_html(fit: "Fit") -> str:

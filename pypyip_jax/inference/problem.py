@@ -6,7 +6,6 @@ import numbers
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -22,6 +21,7 @@ from pypyip_jax.network.columns import Direction, Evidence, WeightAs, build_evid
 from pypyip_jax.network.network import Network
 from pypyip_jax.network.read import read_network
 from pypyip_jax.network.titles import find_ends
+from pypyip_jax.paths import as_path
 
 Model = Literal["paper", "affinity"]
 MODELS: tuple[Model, ...] = "paper", "affinity"
@@ -143,7 +143,7 @@ class Problem:
         if isinstance(labels, str | os.PathLike):
             from pypyip_jax.network.labels import read_labels
 
-            labels = read_labels(Path(labels), lambda names: self.locate(names, must_exist=False) >= 0)
+            labels = read_labels(as_path(labels), lambda names: self.locate(names, must_exist=False) >= 0)
         if isinstance(labels, pd.DataFrame):
             if labels.shape[1] not in (1, 2):
                 raise InputError(

@@ -15,6 +15,7 @@ from pypyip_jax.network.frames import read_array, read_frame
 from pypyip_jax.network.graphs import read_igraph, read_networkx
 from pypyip_jax.network.matrices import read_matrix
 from pypyip_jax.network.network import Network, ReadOptions, Rows, assemble
+from pypyip_jax.paths import as_path
 
 
 def read_network(network: Any, **options: Any) -> Network:
@@ -51,7 +52,7 @@ def read_network(network: Any, **options: Any) -> Network:
 
 def _read_rows(network: Any, options: ReadOptions) -> Rows:
     if isinstance(network, str | os.PathLike):
-        if not (path := Path(network).expanduser()).exists():
+        if not (path := as_path(network)).exists():
             known = "" if path.suffix else f", or name a dataset: {', '.join(datasets.names())}"
             raise InputError(f"There is no file {network}. Check the path{known}.")
         from pypyip_jax.network.files import read_file
