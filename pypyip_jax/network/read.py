@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from pypyip_jax.errors import InputError
+from pypyip_jax.errors import InputError, check_option_names
 from pypyip_jax.network import datasets
 from pypyip_jax.network.edge_table import read_edge_table
 from pypyip_jax.network.frames import read_array, read_frame
@@ -40,6 +40,7 @@ def read_network(network: Any, **options: Any) -> Network:
     >>> read_network((["a", "b"], ["b", "c"]))
     3 vertices, 2 edges (undirected)
     """
+    check_option_names(options, vars(ReadOptions()))
     chosen = ReadOptions(**options)
     if isinstance(network, Network):
         if chosen != ReadOptions():
