@@ -8,7 +8,6 @@ import pandas as pd
 import pyarrow as pa
 
 from pypyip_jax.errors import InputError
-from pypyip_jax.network.delimited import split_text
 from pypyip_jax.network.frames import read_frame
 from pypyip_jax.network.graph_xml import read_graph_xml
 from pypyip_jax.network.graphs import read_gml, read_python_edge_list
@@ -16,7 +15,7 @@ from pypyip_jax.network.limits import check_expansion
 from pypyip_jax.network.matrices import read_matrix_market
 from pypyip_jax.network.network import ReadOptions, Rows
 from pypyip_jax.network.pajek import read_pajek
-from pypyip_jax.network.tables import read_cells
+from pypyip_jax.network.tables import read_table
 from pypyip_jax.network.unpack import Content, as_utf8, parsing, unpack
 from pypyip_jax.network.workbooks import WORKBOOK_STARTS, sheet_as_csv
 
@@ -47,7 +46,8 @@ def _read_content(content: Content, options: ReadOptions) -> Rows:
         return read_frame(_parquet_table(content), options).after("Read as Parquet.").in_name_order()
     if content.data.startswith(WORKBOOK_STARTS):
         sheet, data = sheet_as_csv(content, options.sheet)
-        return _read_table(data, dataclasses.replace(options, separator=",")).after(f"Read from the sheet {sheet!r}.")
+        rows = read_table(data, dataclasses.replace(options, separator=","), content.name)
+        return rows.after(f"Read from the sheet {sheet!r}.")
     data, notes = as_utf8(content.data, options.encoding)
     for kind, (start, reader) in TEXT_FORMATS.items():
         if re.match(start, data[: 2**16], re.IGNORECASE):
@@ -58,20 +58,9 @@ def _read_content(content: Content, options: ReadOptions) -> Rows:
             "It is damaged, or in a format that cannot be read. "
             "Save it as CSV, Excel, Parquet, GraphML, GEXF, GML, Pajek or MatrixMarket."
         )
+    name = content.name
     del content  # a second copy of what may be gigabytes
-    return _read_table(data, options).after(*notes)
-
-
-def _read_table(data: bytes, options: ReadOptions) -> Rows:
-    cells, separator, comments = split_text(data, options)
-    # KONECT and SNAP state the kind of network in their first comment.
-    stated = re.match(r"\s*(?:% *(bip|asym|sym)|# *((?:un)?directed) graph)\b", comments.lower())
-    kind = stated and (stated[1] or stated[2])
-    two_mode = True if options.two_mode is None and kind == "bip" else options.two_mode
-    rows = read_cells(cells, dataclasses.replace(options, separator=separator, two_mode=two_mode))
-    if kind in ("asym", "directed"):
-        return dataclasses.replace(rows, directed=True).after("The first comment says that the network is directed.")
-    return rows
+    return read_table(data, options, name).after(*notes)
 
 
 def _parquet_table(content: Content) -> pd.DataFrame:

@@ -1,13 +1,14 @@
 """The cells of a text file or a sheet, as an edge list or a matrix."""
 
 import dataclasses
+import re
 
 import numpy as np
 import pandas as pd
 
 from pypyip_jax.errors import InputError
 from pypyip_jax.network.cells import TEXT, Cells, kinds_of, recur, spread
-from pypyip_jax.network.delimited import too_many_fields
+from pypyip_jax.network.delimited import split_text, too_many_fields
 from pypyip_jax.network.edge_table import read_edge_table
 from pypyip_jax.network.header import below_header, has_known_titles, is_header, shows_header, table_start, with_corner
 from pypyip_jax.network.layout import is_matrix
@@ -15,6 +16,19 @@ from pypyip_jax.network.matrix_cells import has_same_names, read_matrix_cells
 from pypyip_jax.network.names import near_twins
 from pypyip_jax.network.network import ReadOptions, Rows
 from pypyip_jax.network.titles import find_ends
+
+
+def read_table(data: bytes, options: ReadOptions, name: str) -> Rows:
+    """The links in delimited UTF-8 text, from a file called `name`."""
+    cells, separator, comments = split_text(data, options)
+    # KONECT and SNAP state the kind of network in their first comment.
+    stated = re.match(r"\s*(?:% *(bip|asym|sym)|# *((?:un)?directed) graph)\b", comments.lower())
+    kind = stated and (stated[1] or stated[2])
+    two_mode = True if options.two_mode is None and kind == "bip" else options.two_mode
+    rows = read_cells(cells, dataclasses.replace(options, separator=separator, two_mode=two_mode))
+    if kind in ("asym", "directed"):
+        return dataclasses.replace(rows, directed=True).after("The first comment says that the network is directed.")
+    return rows
 
 
 def read_cells(cells: Cells, options: ReadOptions) -> Rows:
