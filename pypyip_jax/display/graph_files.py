@@ -11,11 +11,13 @@ import pandas as pd
 
 from pypyip_jax.display.colours import colours_of
 from pypyip_jax.display.text import visible
+from pypyip_jax.network.graph_xml import EXACT_NAME
+from pypyip_jax.network.literals import is_literal
 
 if TYPE_CHECKING:
     from pypyip_jax.result import Fit
 
-TYPES = {"community": "long", "confidence": "double", "side": "long"}
+TYPES = {"community": "long", "confidence": "double", "side": "long", EXACT_NAME: "string"}
 
 
 class Format(NamedTuple):
@@ -73,12 +75,17 @@ FORMATS = {".graphml": GRAPHML, ".gexf": GEXF}
 
 
 def write_graph(fit: "Fit", path: Path, form: Format) -> None:
-    """A vertex's id is its name, unless two names read alike; then it is its number."""
+    """Write the network with its communities.
+
+    A vertex's id is its name, unless two names read alike; then it is its number.
+    """
     names = list(map(_text, fit.network.names.tolist()))
     ids = np.array(names if len(set(names)) == len(names) else range(len(names)), object)
     columns = {"community": fit.labels, "confidence": fit.confidence.round(4)}
     if fit.network.two_mode:
         columns["side"] = np.asarray(fit.network.second_side, int)
+    if any(exact_names := list(map(_exact_name, fit.network.names.tolist()))):
+        columns[EXACT_NAME] = np.array(exact_names, object)
     values = map("".join, zip(*(_values(form, title, column) for title, column in columns.items()), strict=True))
     colours = (bytes.fromhex(colour[1:]) for colour in colours_of(fit.labels.fillna(-1).to_numpy(int)))
     attributes = "".join(form.attribute.format(title, TYPES[title]) for title in columns)
@@ -110,3 +117,8 @@ def _links(fit: "Fit", ids: np.ndarray, form: Format) -> Iterator[str]:
 
 def _text(name: Any) -> str:
     return escape(visible(name), {'"': "&quot;"})
+
+
+def _exact_name(name: Any) -> str | None:
+    """Python's spelling of a name that its text would not give back, such as 7 or ("user", 7)."""
+    return _text(repr(name)) if name != visible(name) and is_literal(name) else None

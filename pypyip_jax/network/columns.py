@@ -43,7 +43,10 @@ def build_evidence(network: Network, direction: Direction = "both", weight_as: W
     if weight_as not in ("classes", "counts"):
         raise InputError(f"`weight_as` is 'classes' or 'counts', not {weight_as!r}.")
     if weight_as == "counts" and not network.weighted:
-        raise InputError("`weight_as='counts'` needs weights. Name them with `weight`.")
+        raise InputError(
+            "`weight_as='counts'` needs weights. Give `weight=True` (--weight true) to count a graph's parallel edges "
+            "or use a matrix's values, name a column of counts with `weight`, or leave `weight_as` out."
+        )
     if direction != "both" and not network.directed:
         raise InputError(
             f"`direction={direction!r}` needs a directed network. Give `directed=True`, or leave `direction` out."

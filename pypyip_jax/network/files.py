@@ -2,31 +2,78 @@
 
 import dataclasses
 import re
+from collections.abc import Callable
 from pathlib import Path
-
-import pandas as pd
-import pyarrow as pa
+from typing import Any, NamedTuple
 
 from pypyip_jax.errors import InputError
-from pypyip_jax.network.frames import read_frame
-from pypyip_jax.network.graph_xml import read_graph_xml
-from pypyip_jax.network.graphs import read_gml, read_python_edge_list
-from pypyip_jax.network.limits import check_expansion
+from pypyip_jax.network.array_files import PICKLED, read_mat, read_npy, read_npz
+from pypyip_jax.network.gml import read_gml
+from pypyip_jax.network.graph_json import read_graph_json
+from pypyip_jax.network.graph_xml import declared_encoding, read_graph_xml
 from pypyip_jax.network.matrices import read_matrix_market
 from pypyip_jax.network.network import ReadOptions, Rows
+from pypyip_jax.network.networkx_lists import read_edge_list, read_multiline_adjacency
 from pypyip_jax.network.pajek import read_pajek
+from pypyip_jax.network.parquet import parquet_table as _parquet_table  # noqa: F401
+from pypyip_jax.network.parquet import read_parquet
+from pypyip_jax.network.sif import read_sif
 from pypyip_jax.network.tables import read_table
+from pypyip_jax.network.ucinet import read_dl
 from pypyip_jax.network.unpack import Content, as_utf8, parsing, unpack
 from pypyip_jax.network.workbooks import WORKBOOK_STARTS, sheet_as_csv
 
-# How each format starts. A name says less: .net, .xml, .txt and .csv all stand for several.
-TEXT_FORMATS = {
-    "MatrixMarket": (rb"\s*%+MatrixMarket", read_matrix_market),
-    "GraphML or GEXF": (rb"\s*<(\?xml|!--|!DOCTYPE|graphml|gexf)", read_graph_xml),
-    "Pajek": (rb"(\s*+[%#].*+)*+\s*\*(vertices|network|partition|vector)\s", read_pajek),
-    "GML": (rb'(\s*+(#.*+|\w+ +("[^"]*"|[\d.]+)))*+\s*graph\s*\[\s', read_gml),
-    "a networkx edge list": (rb"(\s*+#.*+)*+\s*\S+ \S+ \{('.*)?\}\n", read_python_edge_list),
+
+class Format(NamedTuple):
+    """How a format starts, and what reads it."""
+
+    start: bytes  # a pattern, in any letter case
+    read: Callable[[Any, ReadOptions], Rows]  # takes the `Content` of a binary format, and text as UTF-8
+    binary: bool = False
+    suffix: str = ""  # needed too, where the start alone says too little
+
+
+_COMMENTS = rb"(\s*+(?:[%#].*+))*+\s*+"
+_NETWORKX_COMMENTS = rb"(\s*+(#.*+(?=\n# GMT)|#(?=\s).*+))*+\s*+"
+_DICTIONARY = rb"""\{(\}|['"].*\})[ \t]*+(\n|\Z)"""
+
+# The first that fits is taken. A name says less than a start: .net, .xml, .txt and .csv all stand for several.
+FORMATS = {
+    "Parquet": Format(rb"PAR1\x15", read_parquet, binary=True),
+    "NumPy's .npy": Format(rb"\x93NUMPY", read_npy, binary=True),
+    "NumPy's .npz": Format(rb"(?s)PK\x03\x04.{26}[^\0-\x1f]{1,255}?\.npy", read_npz, binary=True),
+    "MATLAB's .mat": Format(rb"(?s).{124}(\0\x01IM|\x01\0MI)", read_mat, binary=True),
+    "MATLAB's .mat, version 4": Format(rb"(?s)(..)?\0\0", read_mat, binary=True, suffix=".mat"),
+    "MatrixMarket": Format(rb"\s*%+MatrixMarket", read_matrix_market),
+    "GraphML or GEXF": Format(rb"\s*<(\?xml|!--|!DOCTYPE|(\w+:)?(graphml|gexf))", read_graph_xml),
+    "JSON": Format(rb'\s*+(\[\s*+)?\{\s*+"[^"\n]*+"\s*+:', read_graph_json),
+    "Pajek or Infomap": Format(
+        _COMMENTS
+        + rb"\*((vertices|network|partition|vector)\s|(arcs|edges|links|bipartite|intra|inter|multi(layer|plex)"
+        rb"|states)[ \t\d]*+[\n#])",
+        read_pajek,
+    ),
+    "GML": Format(rb'(\s*+(#.*+|\w++\s++("[^"]*+"|[-+\d.e]++)))*+\s*+graph\s*+\[\s*+(#|\]|[a-z_]\w*+[\s\[])', read_gml),
+    "UCINET's DL": Format(
+        rb"\s*+dl[\s,:]++(n[rcm]?(\s*+=\s*+|[ \t]++)\d|format[\s=]++\w|(\w+ )?labels( embedded|:))", read_dl
+    ),
+    "a networkx multiline adjacency list": Format(
+        _NETWORKX_COMMENTS + rb"([^\n{]++(?<=\W0)\n)*+[^\n{]++(?<=\d)\n[^\n{]++(?<=[ \t,;|])" + _DICTIONARY,
+        read_multiline_adjacency,
+    ),
+    "a networkx edge list": Format(
+        rb"(\s*+#((?=\s).*+|[^\n{]*+(?=\n)))*+\s*+([^\n]+? |([^\n\t]++\t){2}|([^\n,;|]++[,;|]){2})" + _DICTIONARY,
+        read_edge_list,
+    ),
+    "SIF": Format(rb"", read_sif, suffix=".sif"),
 }
+# What people have that is not read, by how it starts.
+REFUSALS = {
+    rb"\x80[\x02-\x05]": PICKLED,
+    rb"MATLAB 7\.3|# Created by Octave": "It is in MATLAB's format 7.3 or Octave's text format, which cannot be read. "
+    "Save it there with save('network.mat', 'A', '-v7').",
+}
+_NO_TABLE = re.compile(r"\.(gml|graphml|gexf|xml|html?|json|cyjs|dl|parquet|npz|npy|rds|rda|dot)$", re.IGNORECASE)
 
 
 def read_file(path: Path, options: ReadOptions) -> Rows:
@@ -42,35 +89,39 @@ def read_file(path: Path, options: ReadOptions) -> Rows:
 
 
 def _read_content(content: Content, options: ReadOptions) -> Rows:
-    if content.data.startswith(b"PAR1") and content.data.endswith(b"PAR1"):
-        return read_frame(_parquet_table(content), options).after("Read as Parquet.").in_name_order()
+    name = content.name
+    for start, message in REFUSALS.items():
+        if re.match(start, content.data):
+            raise InputError(message)
+    if kind := _format_of(content.data, name, binary=True):
+        return _read_as(kind, content, options)
     if content.data.startswith(WORKBOOK_STARTS):
         sheet, data = sheet_as_csv(content, options.sheet)
-        rows = read_table(data, dataclasses.replace(options, separator=","), content.name)
+        rows = read_table(data, dataclasses.replace(options, separator=","), name)
         return rows.after(f"Read from the sheet {sheet!r}.")
-    data, notes = as_utf8(content.data, options.encoding)
-    for kind, (start, reader) in TEXT_FORMATS.items():
-        if re.match(start, data[: 2**16], re.IGNORECASE):
-            with parsing(kind):
-                return reader(data, options).after(f"Read as {kind}.", *notes).in_name_order()
-    if re.search(r"\.(gml|graphml|gexf|xml|html?|json|parquet|npz|npy|rds|rda|dot)$", content.name, re.IGNORECASE):
+    if re.search(r"\.(g?pickle|pkl)$", name, re.IGNORECASE):
+        raise InputError(PICKLED)
+    data, notes = as_utf8(content.data, options.encoding or declared_encoding(content.data))
+    del content  # a second copy of what may be gigabytes
+    # Options for a table overrule a suffix.
+    if kind := _format_of(data, "" if options.layout or options.source or options.target else name, binary=False):
+        return _read_as(kind, data, options, *notes)
+    if _NO_TABLE.search(name):
         raise InputError(
             "It is damaged, or in a format that cannot be read. "
             "Save it as CSV, Excel, Parquet, GraphML, GEXF, GML, Pajek or MatrixMarket."
         )
-    name = content.name
-    del content  # a second copy of what may be gigabytes
     return read_table(data, options, name).after(*notes)
 
 
-def _parquet_table(content: Content) -> pd.DataFrame:
-    from pyarrow import parquet
+def _format_of(data: bytes, name: str, binary: bool) -> str | None:
+    start = data[: 2**16]
+    for kind, form in FORMATS.items():
+        if form.binary == binary and name.lower().endswith(form.suffix) and re.match(form.start, start, re.IGNORECASE):
+            return kind
+    return None
 
-    with parsing("Parquet"):
-        facts = parquet.read_metadata(pa.BufferReader(content.data))
-        groups = map(facts.row_group, range(facts.num_row_groups))
-        chunks = [group.column(place) for group in groups for place in range(group.num_columns)]
-        size = sum(max(chunk.total_uncompressed_size, 4 * chunk.num_values) for chunk in chunks)
-        check_expansion(size, content.stored_bytes)
-        # As dictionaries, so that a name takes its room once and not in every row.
-        return parquet.ParquetFile(pa.BufferReader(content.data), read_dictionary=facts.schema.names).read().to_pandas()
+
+def _read_as(kind: str, source: Content | bytes, options: ReadOptions, *notes: str) -> Rows:
+    with parsing(kind):
+        return FORMATS[kind].read(source, options).after(f"Read as {kind}.", *notes).in_name_order()

@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from pypyip_jax.network.graphs import parse_gml, read_graph
+from pypyip_jax.network.gml import parse_gml
+from pypyip_jax.network.graphs import read_graph
 from pypyip_jax.network.names import as_index
 from pypyip_jax.network.network import ReadOptions, Rows
 from pypyip_jax.network.pajek import split_sections
@@ -55,11 +56,11 @@ def _two_sides(sources: Any, targets: Any, weights: Any, sides: dict[str, Any]) 
 
 
 def _gml(path: Path, by_label: bool, words: dict[Any, str] | None = None) -> Labelled:
-    graph = parse_gml(path.read_bytes())
-    name = {number: str(vertex["label"] if by_label else number) for number, vertex in graph.nodes.items()}
-    labels = pd.Series({name[number]: value for number, value in graph.nodes(data="value")})
-    sources, targets = zip(*((name[source], name[target]) for source, target in graph.edges()), strict=True)
-    return Labelled(list(sources), list(targets), labels.map(words) if words else labels, directed=graph.is_directed())
+    vertices, edges = parse_gml(path.read_bytes())
+    name = {number: str(vertex["label"]) if by_label else number for number, vertex in vertices.items()}
+    labels = pd.Series({name[number]: vertex["value"] for number, vertex in vertices.items()})
+    sources, targets = [name[edge.source] for edge in edges], [name[edge.target] for edge in edges]
+    return Labelled(sources, targets, labels.map(words) if words else labels, directed=bool(edges[0].directed))
 
 
 def _pajek_columns(data: bytes, *places: int) -> list[pd.DataFrame]:
@@ -83,7 +84,7 @@ def _florida_bay(path: Path) -> Labelled:
 
 def _cora(citations: Path, subjects: Path) -> Labelled:
     cited, citing = _columns(citations, header=None)
-    labels = {paper["label"]: paper["gt"] for paper in parse_gml(subjects.read_bytes()).nodes.values()}
+    labels = {paper["label"]: paper["gt"] for paper in parse_gml(subjects.read_bytes()).vertices.values()}
     return Labelled(citing, cited, pd.Series(labels), directed=True)
 
 
