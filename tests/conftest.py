@@ -8,6 +8,7 @@ from hypothesis import settings
 
 import pypyip_jax as pp
 from pypyip_jax.inference.backend import wide_types
+from tests import commands
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -64,3 +65,18 @@ def shared():
     if not folder.is_dir():
         pytest.skip("no reference data beside the checkout")
     return folder
+
+
+@pytest.fixture
+def start():
+    """Starts a process, as `tests.commands.start` does, which ends with the test."""
+    started = []
+
+    def start(*arguments, **code):
+        started.append(commands.start(*arguments, **code))
+        return started[-1]
+
+    yield start
+    for process in started:
+        with process:
+            process.kill()
