@@ -1,24 +1,26 @@
 """`fit`, `load` and `simulate`."""
 
+import inspect
 import os
 import sys
 import time
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
 from pypyip_jax.display import results
-from pypyip_jax.errors import InputError
+from pypyip_jax.errors import InputError, check_option_names
 from pypyip_jax.inference import checkpoints, hosts, storage
 from pypyip_jax.inference.checkpoints import Keeper
 from pypyip_jax.inference.problem import MODELS, choose_priors, pose
 from pypyip_jax.inference.run import Runner
 from pypyip_jax.inference.settings import Settings, check_choice, whole_number
 from pypyip_jax.network.columns import Direction, WeightAs
+from pypyip_jax.network.network import ReadOptions
+from pypyip_jax.paths import as_path
 from pypyip_jax.posterior import checks
 from pypyip_jax.posterior.choice import choose_model
-from pypyip_jax.result import Fit, conclude, plan
+from pypyip_jax.result import Fit, conclude, planned
 
 
 def fit(
@@ -80,7 +82,7 @@ def fit(
         device: By default a GPU if there is one, unless the fit is small enough for the CPU to be quicker.
         out: A folder for the result files. Its `fit.nc` is also the checkpoint.
         checkpoint: Without `out`, a file that holds the run as it goes, and the fit at the end.
-        overwrite: Replace a different fit in that folder or file.
+        overwrite: Replace a different fit in that folder or file, and result files that were edited.
         progress: Say how the network was read, and show progress bars, on standard error.
         **read_options: `directed`, `weight`, `layer` and the other options of `read_network`.
 
@@ -88,55 +90,57 @@ def fit(
     7
     """
     began, deadline = time.perf_counter(), checkpoints.deadline_after(time_budget)
-    start, given = (start, None) if isinstance(start, str) and not Path(start).is_file() else ("search", start)
+    check_option_names(read_options, {*inspect.signature(fit).parameters, *vars(ReadOptions())} - {"read_options"})
+    is_word = isinstance(start, str) and (
+        start in ("search", "random") or (start.isalpha() and not as_path(start).exists())
+    )
+    start, given = (start, None) if is_word else ("search", start)
     settings = Settings(
         seed, chains, draws, warmup, start, hyperparameter_kernel, split_merge, device, communities
     ).checked()
     check_choice("model", model, [*MODELS, "auto"])
     if until_converged and (draws == 0 or chains == 1):
         raise InputError("`until_converged` needs draws from at least 2 chains. Leave `draws` and `chains` out.")
-    if out is not None and checkpoint is not None:
-        raise InputError("`out` keeps its own checkpoint, fit.nc. Give either `out` or `checkpoint`.")
-    problems = pose(
-        network,
-        MODELS if model == "auto" else [model],
-        known=known,
-        start=given,
-        sides_apart=sides_apart,
-        direction=direction,
-        weight_as=weight_as,
-        **{"alpha": alpha, "theta": theta, "beta": beta, "beta_in": beta_in},
-        **read_options,
-    )
-    problems[0].check_cut(communities)
-    folder = None if out is None else Path(out)
-    course = plan(folder / results.FIT if folder else checkpoint, deadline, until_converged, progress)
-    keeper = Keeper(checkpoints.fingerprint(problems, settings), course)
-    progress = progress and hosts.is_leader()
-    earlier = keeper.find_earlier(problems[0], overwrite=overwrite)
-    if folder is not None:
-        overwrite = overwrite or earlier is not None
-        hosts.from_leader(lambda: results.check_folder(folder, keeper.fingerprint, overwrite=overwrite))
-    if progress:
-        print(f"Read {problems[0].network}" + f"\nResuming from {keeper.path}" * bool(earlier), file=sys.stderr)
-    seconds = {"read": time.perf_counter() - began}
-    if earlier is not None:
-        model, choice = earlier.problem.model, earlier.choice
-        settings = earlier.run.settings if earlier.run.chains else settings
-    else:
-        model, choice = choose_model(problems, settings, course.watch.progress) if model == "auto" else (model, None)
-        seconds |= {"choosing": time.perf_counter() - began - seconds["read"]} if choice else {}
-    [problem] = (problem for problem in problems if problem.model == model)
-    runner = Runner(problem, settings, earlier.run if earlier else None)
-    runner.seconds = seconds | runner.seconds
-    if progress:
-        print(f"Needs about {runner.bytes_needed() / 1e9:.1f} GB on {runner.backend.description}", file=sys.stderr)
-    return conclude(keeper, runner, choice, folder)
+    with planned(out, checkpoint, overwrite, deadline, until_converged, progress) as (course, folder):
+        problems = pose(
+            network,
+            MODELS if model == "auto" else [model],
+            known=known,
+            start=given,
+            sides_apart=sides_apart,
+            direction=direction,
+            weight_as=weight_as,
+            **{"alpha": alpha, "theta": theta, "beta": beta, "beta_in": beta_in},
+            **read_options,
+        )
+        problems[0].check_cut(communities)
+        keeper = Keeper(checkpoints.fingerprint(problems, settings), course)
+        progress = progress and hosts.is_leader()
+        place, earlier = keeper.find_earlier(problems[0], overwrite=overwrite) or (None, None)
+        if folder is not None:
+            hosts.from_leader(lambda: bool(folder.check(keeper.fingerprint)))
+        if progress:
+            print(f"Read {problems[0].network}" + f"\nResuming from {place}" * bool(earlier), file=sys.stderr)
+        seconds = {"read": time.perf_counter() - began}
+        if earlier is not None:
+            model, choice = earlier.problem.model, earlier.choice
+            settings = earlier.run.settings if earlier.run.chains else settings
+        else:
+            model, choice = (
+                choose_model(problems, settings, course.watch.progress) if model == "auto" else (model, None)
+            )
+            seconds |= {"choosing": time.perf_counter() - began - seconds["read"]} if choice else {}
+        [problem] = (problem for problem in problems if problem.model == model)
+        runner = Runner(problem, settings, earlier.run if earlier else None)
+        runner.seconds = seconds | runner.seconds
+        if progress:
+            print(f"Needs about {runner.bytes_needed() / 1e9:.1f} GB on {runner.backend.description}", file=sys.stderr)
+        return conclude(keeper, runner, choice, folder)
 
 
 def load(path: str | os.PathLike) -> Fit:
     """Open a saved fit, or the one in an output folder."""
-    path = Path(path)
+    path = as_path(path)
     return Fit(storage.load(path / results.FIT if path.is_dir() else path))
 
 

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,6 +13,8 @@ import typer
 from typer import Argument, Option
 
 import pypyip_jax as pp
+from pypyip_jax.paths import as_path
+from pypyip_jax.signals import stopping_at_sigterm
 
 CACHE_VARIABLE_HELP = "Compiled code is cached in the user's cache folder, or in JAX_COMPILATION_CACHE_DIR."
 INTERRUPTED = 130
@@ -31,7 +34,7 @@ Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 Progress = Annotated[bool, Option(help="Show progress on standard error.")]
 Until = Annotated[bool, Option("--until-converged", help="Double the draws until the chains converge.")]
 Budget = Annotated[float | None, Option(help="Stop after this long, with the draws so far.", metavar="SECONDS")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace other results there.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace other results there, and edited files.")]
 LABELS = "A table of vertices and their labels"
 
 
@@ -42,7 +45,9 @@ def reading(
     source: Annotated[str | None, Option(help="The column of sources.", metavar="COLUMN")] = None,
     target: Annotated[str | None, Option(help="The column of targets.", metavar="COLUMN")] = None,
     header: Annotated[bool | None, Option("--header/--no-header", help="Whether the first row holds titles.")] = None,
-    layout: Annotated[str | None, Option(help="Where a table could be either.", metavar="edges|matrix")] = None,
+    layout: Annotated[
+        str | None, Option(help="Where a table could be either.", metavar="edges|matrix|adjacency")
+    ] = None,
     two_mode: Annotated[bool | None, Option("--two-mode", help="The two sides differ, even under one name.")] = None,
     self_loops: Annotated[bool, Option(help="Keep or drop links from a vertex to itself.")] = True,
     sheet: Annotated[str | None, Option(help="The sheet of a workbook.", metavar="NAME")] = None,
@@ -152,18 +157,14 @@ def extend(
     draws: Annotated[int | None, Option(help="More for each chain; by default finish the run, or double it.")] = None,
     until_converged: Until = False,
     time_budget: Budget = None,
+    overwrite: Overwrite = False,
     progress: Progress = True,
 ) -> None:
     """Resume or lengthen the chains of a saved fit, in place."""
-    from pypyip_jax.display.results import FIT, SUMMARY
-
     with _one_message(compiles=True):
-        path = saved / FIT if saved.is_dir() else saved
         options: Any = {"until_converged": until_converged, "time_budget": time_budget, "progress": progress}
-        longer = pp.load(path).extend(draws, checkpoint=path, **options)
-        if saved.is_dir() or (path.name == FIT and path.with_name(SUMMARY).exists()):
-            longer.write(path.parent)
-        _print(longer)
+        options["out" if as_path(saved).is_dir() else "checkpoint"] = saved
+        _print(pp.load(saved).extend(draws, overwrite=overwrite, **options))
 
 
 @app.command()
@@ -171,11 +172,12 @@ def report(
     saved: Saved,
     out: Annotated[Path | None, Option(help="By default report.html beside the fit.", metavar="FILE")] = None,
     truth: Annotated[Path | None, Option(help=f"{LABELS} to compare with.", metavar="FILE")] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Write the report of a saved fit."""
     with _one_message():
-        out = out or (saved / "report.html" if saved.is_dir() else _report_beside(saved))
-        pp.load(saved).report(out, truth=truth)
+        out = out or _report_of(as_path(saved))
+        pp.load(saved).report(out, truth=truth, overwrite=overwrite)
         print(f"Wrote {out}", file=sys.stderr)
 
 
@@ -188,13 +190,15 @@ def export(
 ) -> None:
     """Write the tables of a saved fit, or its graph with the communities."""
     with _one_message():
-        if out.exists() and not overwrite:
+        if as_path(out).exists() and not overwrite:
             raise pp.InputError(f"{out} exists. Choose another name, or give --overwrite.")
         pp.load(saved).export(out, table)
 
 
-def _report_beside(saved: Path) -> Path:
-    """Another fit in the same folder must not take the place of its report."""
+def _report_of(saved: Path) -> Path:
+    """Where a fit's report goes. That of another fit in the same folder must not take its place."""
+    if saved.is_dir():
+        return saved / "report.html"
     return saved.with_name("report.html" if saved.stem == "fit" else f"{saved.stem}.report.html")
 
 
@@ -211,10 +215,12 @@ def _print(result: object) -> None:
 
 @contextmanager
 def _one_message(*, compiles: bool = False) -> Iterator[None]:
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it remarks on its cache of fonts
     if compiles:
         _cache_compiled_code()
     try:
-        yield
+        with stopping_at_sigterm():
+            yield
     except pp.InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         raise typer.Exit(1) from None

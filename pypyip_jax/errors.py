@@ -1,11 +1,20 @@
-"""The exception that stands for a user's mistake, and the check of options' names."""
+"""The exceptions that stand for a user's mistake, and the check of options' names."""
 
 import difflib
 from collections.abc import Iterable
+from typing import Any
 
 
 class InputError(ValueError):
     """The input or an option cannot be used. The message names the cause and the remedy."""
+
+
+class WriteError(InputError):
+    """A file cannot be written. If that ended a run, `fit` holds the result."""
+
+    def __init__(self, message: str, fit: Any = None) -> None:
+        super().__init__(message)
+        self.fit = fit
 
 
 def check_option_names(given: Iterable[str], known: Iterable[str]) -> None:

@@ -1,19 +1,22 @@
 """`Fit`: the result, by vertex name. The work is done in `posterior` and `display`."""
 
+import copy
 import functools
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from pypyip_jax.display import results, summary
 from pypyip_jax.display.progress import progress_bar
-from pypyip_jax.errors import InputError
+from pypyip_jax.errors import InputError, WriteError
+from pypyip_jax.files import locked
 from pypyip_jax.inference import checkpoints, hosts, storage
 from pypyip_jax.inference.checkpoints import Course, Keeper
 from pypyip_jax.inference.problem import digest
@@ -21,6 +24,7 @@ from pypyip_jax.inference.run import Runner, Watch
 from pypyip_jax.inference.settings import whole_number
 from pypyip_jax.inference.storage import Record
 from pypyip_jax.network.network import Network
+from pypyip_jax.paths import as_path
 from pypyip_jax.posterior import checks, diagnostics, flows, membership, patterns, scores
 from pypyip_jax.posterior.cut import cut
 from pypyip_jax.posterior.ensemble import Ensemble
@@ -28,11 +32,25 @@ from pypyip_jax.posterior.hierarchy import Hierarchy, build_hierarchy
 from pypyip_jax.posterior.links import LinkScorer
 from pypyip_jax.posterior.modes import Modes, find_modes
 from pypyip_jax.posterior.placing import place
+from pypyip_jax.signals import stopping_at_sigterm
 
 if TYPE_CHECKING:
     from pypyip_jax.display.plots import Plots
 
 Names = Iterable[Any]
+Table = TypeVar("Table")
+
+
+def _copied(compute: Callable[["Fit"], Table]) -> Callable[["Fit"], Table]:
+    """Compute a table once, and give each caller a copy, so that changing it changes nothing in the fit."""
+
+    @functools.wraps(compute)
+    def get(fit: "Fit") -> Table:
+        if compute.__name__ not in fit._tables:
+            fit._tables[compute.__name__] = compute(fit)
+        return copy.deepcopy(fit._tables[compute.__name__])
+
+    return get
 
 
 class Interrupted(KeyboardInterrupt):
@@ -54,6 +72,7 @@ class Fit:
         if (wanted := record.run.settings.communities) and record.cut is None:
             record = record._replace(cut=cut(record, wanted))
         self.record, self.ensemble, self._problem = record, Ensemble(record), record.problem
+        self._tables: dict[str, Any] = {}
 
     @property
     def network(self) -> Network:
@@ -65,12 +84,14 @@ class Fit:
         """The one that was fitted: "paper" or "affinity"."""
         return self._problem.model
 
-    @cached_property
+    @property
+    @_copied
     def labels(self) -> pd.Series:
         """Each vertex's community; 0 is the largest. A vertex without evidence has none."""
         return self.ensemble.named(self.ensemble.labels)
 
-    @cached_property
+    @property
+    @_copied
     def confidence(self) -> pd.Series:
         """The share of the draws that put each vertex in its community; NaN without draws."""
         shares = membership.confidence(self.ensemble) if self.record.run.draws else np.nan
@@ -78,12 +99,12 @@ class Fit:
 
     @property
     def log_posterior(self) -> float:
-        """log p(X, z, α, θ, β) of the best partition, at `hyperparameters`."""
+        """log p(X, z, α, θ, β) of `labels`, at `hyperparameters`: the best partition, or the cut that was asked for."""
         return self.ensemble.partition.log_posterior
 
     @property
     def hyperparameters(self) -> dict[str, float]:
-        """The α, θ and β that suit the best partition best."""
+        """The α, θ and β that suit `labels` best."""
         return self.ensemble.partition.hyperparameters.by_name()
 
     @property
@@ -91,7 +112,8 @@ class Fit:
         """Whether the best partition beats both one community for all and one for each vertex."""
         return self.record.run.structure
 
-    @cached_property
+    @property
+    @_copied
     def communities(self) -> pd.DataFrame:
         """Each community's size, mean confidence, share of links inside, and whether it links inward or outward."""
         table = self.confidence.groupby(self.labels.to_numpy(float, na_value=np.nan)).agg(
@@ -121,6 +143,7 @@ class Fit:
         return summary.verdict(self.ensemble, self.ensemble.convergence if self.record.run.draws else None)
 
     @property
+    @_copied
     def diagnostics(self) -> pd.DataFrame:
         """ArviZ's R-hat and ESS for each trace, and an R-hat for the partition."""
         return self.ensemble.convergence.table
@@ -145,7 +168,9 @@ class Fit:
         *,
         until_converged: bool = False,
         time_budget: float | None = None,
+        out: str | os.PathLike | None = None,
         checkpoint: str | os.PathLike | None = None,
+        overwrite: bool = False,
         progress: bool = True,
     ) -> "Fit":
         """A fit whose chains go on for `draws` more, exactly as if they had never stopped.
@@ -160,13 +185,17 @@ class Fit:
             settings = settings._replace(draws=2 * done or None)
         if not run.settings.draws:
             settings = settings._replace(warmup=None)
-        course = plan(checkpoint, checkpoints.deadline_after(time_budget), until_converged, progress)
-        keeper = Keeper(record.fingerprint, course, digest(record.fingerprint, settings))
-        earlier = keeper.find_earlier(self._problem, overwrite=False)
-        if earlier and earlier.run.sweeps > run.sweeps:
-            run = earlier.run
-            settings = settings._replace(draws=max(settings.draws or 0, run.drawn) or None)
-        return conclude(keeper, Runner(self._problem, settings.checked(), run), record.choice)
+        deadline = checkpoints.deadline_after(time_budget)
+        with planned(out, checkpoint, overwrite, deadline, until_converged, progress) as (course, folder):
+            keeper = Keeper(record.fingerprint, course, digest(record.fingerprint, settings))
+            _, earlier = keeper.find_earlier(self._problem, overwrite=overwrite) or (None, record)
+            if folder is not None:
+                hosts.from_leader(lambda: bool(folder.check(record.fingerprint)))
+            if earlier.run.progress > run.progress:
+                run = earlier.run
+                settings = settings._replace(draws=max(settings.draws or 0, run.drawn) or None)
+                settings = settings._replace(warmup=run.settings.warmup) if run.chains else settings
+            return conclude(keeper, Runner(self._problem, settings.checked(), run), record.choice, folder)
 
     # Uncertainty
 
@@ -194,7 +223,8 @@ class Fit:
         """Vertices × communities. "other" is the chance of being in a community that matches none of them."""
         return membership.probabilities(self.ensemble, self._locate(vertices))
 
-    @cached_property
+    @property
+    @_copied
     def consensus(self) -> pd.Series:
         """The partition that agrees most with the draws, numbered like `labels` where they match."""
         labels = self.ensemble.labels
@@ -212,7 +242,8 @@ class Fit:
         ends = self._problem.locate_pairs(pairs)
         return pd.Series(membership.together(self.ensemble, *ends), self._pairs(*ends), name="co_membership")
 
-    @cached_property
+    @property
+    @_copied
     def modes(self) -> Modes:
         """The competing partitions among the draws: a `table`, and their `labels`."""
         return find_modes(self.ensemble)
@@ -230,7 +261,8 @@ class Fit:
 
     # Who links to whom
 
-    @cached_property
+    @property
+    @_copied
     def flows(self) -> pd.DataFrame:
         """The chance that an arc from each community (row) ends in each community (column)."""
         return self.flows_in()
@@ -291,7 +323,8 @@ class Fit:
         """Another fit, or other labels, in this fit's numbering, and how far the two agree."""
         return scores.align(self.ensemble, other.labels if isinstance(other, Fit) else other)
 
-    @cached_property
+    @property
+    @_copied
     def hierarchy(self) -> Hierarchy:
         """The tree of merges over the communities: `merges`, `levels`, `order` and SciPy's `linkage`."""
         return build_hierarchy(self._problem, self.ensemble.labels, self.ensemble.partition.hyperparameters)
@@ -312,12 +345,13 @@ class Fit:
         """What `summary.json` holds."""
         run = self.record.run
         return {
-            **self.network.facts,
+            **copy.deepcopy(self.network.facts),
             **run.settings._asdict(),
             "model": self.model,
             "communities": self.ensemble.communities,
             "kind": self.kind,
             "log_posterior": self.log_posterior,
+            "best_log_posterior": run.best.log_posterior,
             "structure_found": self.structure_found,
             "converged": self.converged,
             "finished": self.finished,
@@ -327,7 +361,7 @@ class Fit:
             "draws": run.drawn,
             "timings": {stage: round(seconds, 3) for stage, seconds in run.seconds.items()},
             "device": run.device,
-            "versions": self.record.versions,
+            "versions": dict(self.record.versions),
             "fingerprint": self.record.fingerprint,
         }
 
@@ -339,11 +373,11 @@ class Fit:
 
     def save(self, path: str | os.PathLike) -> None:
         """Write one NetCDF file, which `load` and ArviZ open."""
-        storage.save(self.record, Path(path))
+        storage.save(self.record, as_path(path))
 
     def write(self, folder: str | os.PathLike, *, overwrite: bool = False) -> None:
-        """Write the result files. Those of a different fit stay unless `overwrite`."""
-        results.write_folder(self, Path(folder), overwrite=overwrite)
+        """Write the result files. Unless `overwrite`, it refuses to replace another fit, a longer run or an edit."""
+        results.write_folder(self, as_path(folder), overwrite=overwrite)
 
     @property
     def plot(self) -> "Plots":
@@ -352,13 +386,16 @@ class Fit:
 
         return Plots(self)
 
-    def report(self, path: str | os.PathLike, *, truth: Any = None) -> None:
-        """Write one HTML file that needs no network. Known labels, if given, are compared with the communities."""
-        from pypyip_jax.display.report import report_html
-        from pypyip_jax.files import replacing
+    def report(self, path: str | os.PathLike, *, truth: Any = None, overwrite: bool | None = None) -> None:
+        """Write one HTML file that needs no network. Known labels, if given, are compared with the communities.
 
-        with replacing(Path(path)) as draft:
-            draft.write_text(report_html(self, truth), encoding="utf-8")
+        By default it replaces a web page at `path`, but no other kind of file. With `overwrite=False` it replaces
+        only this fit's own, unedited report.
+        """
+        source = getattr(truth, "source", truth)
+        if isinstance(source, str | os.PathLike) and as_path(source).resolve() == as_path(path).resolve():
+            raise InputError(f"{path} holds the labels, which a report must not replace. Choose another name.")
+        results.write_report(self, as_path(path), truth, overwrite=overwrite)
 
     @property
     def methods(self) -> str:
@@ -371,7 +408,7 @@ class Fit:
         """Write tables or the graph with its communities, in the format that the suffix names."""
         from pypyip_jax.display.export import export
 
-        export(self, Path(path), table)
+        export(self, as_path(path), table)
 
     @property
     def sets(self) -> list[set]:
@@ -408,28 +445,55 @@ class Fit:
         )
 
 
-def plan(path: str | os.PathLike | None, deadline: float, until_converged: bool, progress: bool) -> Course:
-    """From the arguments that `fit` and `extend` share."""
+@contextmanager
+def planned(
+    out: Any, checkpoint: Any, overwrite: bool, deadline: float, until_converged: bool, progress: bool
+) -> Iterator[tuple[Course, results.Folder | None]]:
+    """A run's course, from the arguments that `fit` and `extend` share. Inside, no other run can write there."""
+    if out is not None and checkpoint is not None:
+        raise InputError("`out` keeps its own checkpoint, fit.nc. Give either `out` or `checkpoint`.")
+    path = as_path(out) / results.FIT if out is not None else None if checkpoint is None else as_path(checkpoint)
     watch = Watch(functools.partial(progress_bar, show=progress and hosts.is_leader()), deadline=deadline)
     converged = (lambda record: Ensemble(record).convergence.converged) if until_converged else None
-    return Course(None if path is None else Path(path), watch, converged)
+    with stopping_at_sigterm(), ExitStack() as stack:
+        folder, save = None, functools.partial(storage.save, path=path or Path())
+        if path is not None:
+            hosts.from_leader(lambda: stack.enter_context(locked(path)))
+            beside = hosts.from_leader(lambda: _folder_of(path, out))
+            folder = None if beside is None else results.Folder(Path(beside), overwrite=overwrite)
+        yield Course(path, folder.save_checkpoint if folder else save, watch, converged), folder
 
 
-def conclude(keeper: Keeper, runner: Runner, choice: str | None, folder: Path | None = None) -> Fit:
-    """Run, and write the results. After Ctrl-C a notebook gets the fit so far, and a script stops."""
+def _folder_of(path: Path, out: Any) -> str | None:
+    folder = path.parent if out is not None else results.folder_around(path)
+    return None if folder is None else str(folder)
+
+
+def conclude(keeper: Keeper, runner: Runner, choice: str | None, folder: results.Folder | None) -> Fit:
+    """Run, and write the results. After Ctrl-C or a failed write, a notebook gets the fit, and a script stops."""
+    interactive = "ipykernel" in sys.modules or hasattr(sys, "ps1")
 
     def finish(record: Record) -> Fit:
         fit = Fit(record)
-        if folder is not None and hosts.is_leader():
-            fit.write(folder, overwrite=True)
-        elif keeper.course.path is not None and hosts.is_leader():
-            fit.save(keeper.course.path)
+        try:
+            if folder is not None and hosts.is_leader():
+                folder.write(fit)
+            elif keeper.course.path is not None and hosts.is_leader():
+                fit.save(keeper.course.path)
+        except InputError as error:
+            raise WriteError(str(error), fit) from None
         return fit
 
-    outcome = keeper.carry_out(runner, choice, finish)
+    try:
+        outcome = keeper.carry_out(runner, choice, finish)
+    except WriteError as error:
+        if not interactive:
+            raise
+        print(f"The results are not written. {error}", file=sys.stderr)
+        return error.fit
     if isinstance(outcome, Fit):
         return outcome
-    if "ipykernel" in sys.modules or hasattr(sys, "ps1"):
+    if interactive:
         return Fit(outcome)
     raise Interrupted(Fit(outcome))
 

@@ -227,3 +227,12 @@ def test_importing_is_light_and_fitting_leaves_jax_as_it_was():
         "assert before.items() <= jax.config.values.items()"
     )
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("function", "typed", "meant"),
+    [("fit", "chain", "chains"), ("fit", "weights", "weight"), ("compare", "split", "splits")],
+)
+def test_a_mistyped_option_names_the_nearest(function, typed, meant):
+    with pytest.raises(pp.InputError, match=f"no option `{typed}`. Did you mean `{meant}`"):
+        getattr(pp, function)("lesmis", **{typed: 3})

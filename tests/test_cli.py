@@ -2,19 +2,13 @@ import json
 
 import networkx as nx
 import pytest
-from typer.testing import CliRunner
 
-from pypyip_jax import cli
+from tests.commands import pypyip
 
 
 @pytest.fixture(autouse=True)
 def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(cli, "_cache_compiled_code", lambda: None)
-
-
-def pypyip(*arguments):
-    return CliRunner().invoke(cli.app, list(map(str, arguments)), catch_exceptions=False)
 
 
 def test_without_a_folder_it_only_prints(tmp_path):

@@ -1,43 +1,186 @@
-"""The files of an output folder."""
+"""An output folder. It always describes one fit, and nothing in it that a user made or changed is lost."""
 
+import hashlib
+import io
 import json
+import shutil
+import sys
+from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pypyip_jax.errors import InputError
-from pypyip_jax.files import check_writable, replacing
-from pypyip_jax.inference.storage import fingerprint_of
+from pypyip_jax.files import check_writable, drafting, flush, locked, replacing, writing
+from pypyip_jax.inference import storage
+from pypyip_jax.inference.storage import Record
+from pypyip_jax.signals import uninterrupted
 
 if TYPE_CHECKING:
     from pypyip_jax.result import Fit
 
-COMMUNITIES, SUMMARY, FIT, REPORT = "communities.csv", "summary.json", "fit.nc", "report.html"
+FIT = "fit.nc"
+COMMUNITIES, SUMMARY, REPORT = DERIVED = "communities.csv", "summary.json", "report.html"
+OVERWRITE = "give `overwrite=True` (--overwrite)"
+SEAL = b"<!-- sha256 %s -->\n"
+# A release may word these differently, and ArviZ may compute them differently.
+UNSTABLE_IN_SUMMARY = "verdict", "diagnostics"
 
 
-def check_folder(folder: Path, fingerprint: str, *, overwrite: bool) -> None:
-    """Refuse a folder that cannot be written, or that holds the results of a different fit."""
-    check_writable(folder)
-    if overwrite:
-        return
-    ours = [
-        fingerprint.encode() in path.read_bytes() for name in (SUMMARY, REPORT) if (path := folder / name).is_file()
-    ]
-    if (folder / FIT).exists():
-        ours.append(fingerprint_of(folder / FIT) == fingerprint)
-    # The CSV file has no room for a fingerprint, so the others vouch for it.
-    if not all(ours) or (not ours and (folder / COMMUNITIES).exists()):
-        raise InputError(
-            f"{folder} holds other results. Choose another folder, or give `overwrite=True` (--overwrite)."
-        )
+class Folder:
+    """Writes result files. Unless `overwrite`, it refuses to replace those of another fit, and edited ones."""
+
+    def __init__(self, path: Path, *, overwrite: bool = False) -> None:
+        self.path, self.overwrite = path, overwrite
+
+    def check(self, fingerprint: str) -> list[Path]:
+        """Refuse a folder that this fit may not be written to. Returns the files that may or may not be edited."""
+        for name in FIT, *DERIVED:
+            check_writable(self.path / name)
+        if self.overwrite:
+            return []
+        saved, present = self.path / FIT, [path for name in DERIVED if (path := self.path / name).exists()]
+        if not saved.exists() and not present:
+            return []
+        if (header := storage.header_of(saved)).fingerprint != fingerprint:
+            raise InputError(f"{self.path} holds other results. Choose another folder, or {OVERWRITE}.")
+        verdicts = {path: _is_unchanged(path, saved, header) for path in present}
+        if changed := [path for path, unchanged in verdicts.items() if unchanged is False]:
+            raise _changed(changed[0])
+        return [path for path, unchanged in verdicts.items() if unchanged is None]
+
+    def save_checkpoint(self, record: Record) -> None:
+        """Replace fit.nc, and set aside the other files, which would describe something else."""
+        self._replace(record, {})
+
+    def write(self, fit: "Fit") -> None:
+        """Replace all the files, or none."""
+        summary = json.dumps(fit.summary(), indent=2, allow_nan=False) + "\n"
+        self._replace(fit.record, {COMMUNITIES: _labels_csv(fit), SUMMARY: summary.encode(), REPORT: _report(fit)})
+
+    def _replace(self, record: Record, derived: dict[str, bytes]) -> None:
+        saved, checksums = self.path / FIT, {name: _checksum(content) for name, content in derived.items()}
+        # A file that is set aside keeps its permissions, or stays a link, until its successor takes them over.
+        places = {name: path if (path := self.path / name).exists() else _aside(path) for name in derived}
+        contents = {saved: storage.to_bytes(record, checksums)} | {places[name]: derived[name] for name in derived}
+        with ExitStack() as stack:
+            drafts = {}
+            for path, content in contents.items():
+                drafts[path] = stack.enter_context(drafting(path, like=saved))
+                with writing(self.path / path.name.removeprefix(".old-")):
+                    drafts[path].write_bytes(content)
+                    flush(drafts[path])
+            for doubtful in self.check(record.fingerprint):
+                _keep_a_copy(doubtful)
+            with uninterrupted(), writing(self.path):
+                for path in (self.path / name for name in DERIVED):
+                    if path.exists():
+                        path.replace(_aside(path))
+                drafts[saved].replace(saved.resolve())
+                for name, place in places.items():
+                    drafts[place].replace(_aside(self.path / name).resolve())
+                    _aside(self.path / name).replace(self.path / name)
 
 
-def write_folder(fit: "Fit", folder: Path, *, overwrite: bool) -> None:
-    """Save the fit first, because everything else can be rebuilt from it."""
-    check_folder(folder, fit.record.fingerprint, overwrite=overwrite)
-    fit.save(folder / FIT)
-    for name in COMMUNITIES, SUMMARY, REPORT:  # so that an interruption leaves no mixture of two fits
-        (folder / name).unlink(missing_ok=True)
-    fit.export(folder / COMMUNITIES)
-    with replacing(folder / SUMMARY) as draft:
-        draft.write_text(json.dumps(fit.summary(), indent=2, allow_nan=False) + "\n", encoding="utf-8")
-    fit.report(folder / REPORT)
+def folder_around(saved: Path) -> Path | None:
+    """The output folder whose fit this file is, if there is one."""
+    for path in saved, saved.resolve():
+        if path.name == FIT and (fingerprint := storage.header_of(path).fingerprint):
+            summary = path.with_name(SUMMARY)
+            if _aside(summary).exists() or (summary.is_file() and fingerprint.encode() in summary.read_bytes()):
+                return path.parent
+    return None
+
+
+def write_folder(fit: "Fit", path: Path, *, overwrite: bool) -> None:
+    """Write the result files. Unless `overwrite`, a longer run of the same chains stays too."""
+    folder, record = Folder(path, overwrite=overwrite), fit.record
+    with locked(path / FIT):
+        folder.check(record.fingerprint)
+        if not overwrite and (path / FIT).exists() and storage.load(path / FIT).run.progress > record.run.progress:
+            raise InputError(f"{path} holds a longer run of this fit. Choose another folder, or {OVERWRITE}.")
+        folder.write(fit)
+
+
+def write_report(fit: "Fit", path: Path, truth: Any, *, overwrite: bool | None) -> None:
+    """Write the report. By default any web page is replaced; with `overwrite=False`, only this fit's unedited one."""
+    check_writable(path)
+    unchanged: bool | None = True
+    if path.exists() and (content := path.read_bytes()):
+        if content.startswith(storage.HDF5_SIGNATURE):
+            raise InputError(f"{path} is a saved fit, which a report must not replace. Choose another name.")
+        if overwrite is False:
+            unchanged = _is_unchanged_report(content, fit.record.fingerprint)
+        elif overwrite is None:
+            unchanged = path.suffix.lower() in (".html", ".htm") or content.lower().startswith(b"<!doctype html")
+    if unchanged is False:
+        raise _changed(path)
+    content = _report(fit, truth)
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+        if unchanged is None:
+            _keep_a_copy(path)
+
+
+def _report(fit: "Fit", truth: Any = None) -> bytes:
+    """The report, with its own checksum on the last line: it can be written again without the fit."""
+    from pypyip_jax.display.report import report_html
+
+    page = report_html(fit, truth).encode() + b"\n"
+    return page + SEAL % _checksum(page).encode()
+
+
+def _labels_csv(fit: "Fit") -> bytes:
+    from pypyip_jax.display import export, tables
+
+    export._write_csv(tables.labels(fit), stream := io.BytesIO())
+    return stream.getvalue()
+
+
+def _is_unchanged(path: Path, saved: Path, header: storage.Header) -> bool | None:
+    """Whether a result file is as it was written for the saved fit; None if there is no telling."""
+    from pypyip_jax.result import Fit
+
+    content = path.read_bytes()
+    if path.name == REPORT:
+        return _is_unchanged_report(content, str(header.fingerprint))
+    if path.name in header.checksums:
+        return header.checksums[path.name] == _checksum(content)
+    # Format version 1 has no checksums, and nor has a fit that was saved by itself.
+    fit = Fit(storage.load(saved))
+    if path.name == COMMUNITIES:
+        return content == _labels_csv(fit)
+    try:
+        written, expected = json.loads(content), json.loads(json.dumps(fit.summary()))
+        differing = [key for key, value in written.items() if value != expected[key]]
+    except (ValueError, LookupError, AttributeError):
+        return False
+    return None if differing and set(differing) <= set(UNSTABLE_IN_SUMMARY) else not differing
+
+
+def _is_unchanged_report(content: bytes, fingerprint: str) -> bool | None:
+    """None for a whole report without a checksum, as those of format version 1 are."""
+    if fingerprint.encode() not in content:
+        return False
+    if content.endswith((b"</html>", b"</html>\n", b"</html>\r\n")):
+        return None
+    page = content[: content.rfind(b"\n", 0, -1) + 1]
+    return content == page + SEAL % _checksum(page).encode()
+
+
+def _keep_a_copy(path: Path) -> None:
+    copy = path.with_stem(f"{path.stem}.previous-{_checksum(path.read_bytes())[:6]}")
+    with writing(copy):
+        shutil.copy2(path, copy)
+    print(f"{path} has no checksum to show that it is unedited, so a copy is kept as {copy.name}.", file=sys.stderr)
+
+
+def _changed(path: Path) -> InputError:
+    return InputError(f"{path} has been changed, or was not written for this fit. Move it away, or {OVERWRITE}.")
+
+
+def _aside(path: Path) -> Path:
+    return path.with_name(f".old-{path.name}")
+
+
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

@@ -1,11 +1,13 @@
 """Where chains run: side by side on a CPU's cores, or under `vmap` on an accelerator."""
 
+import contextlib
 import copy
 import dataclasses
 import os
+import queue
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import jax
@@ -36,6 +38,7 @@ WORK_FOR_WIDE_TABLES = 2_000_000
 WIDEST_CPU_TABLE = 256
 LEAST_WORK_FOR_ACCELERATOR = 250_000  # of a sweep of all chains
 SEARCH_BLOCKS = 8
+SECONDS_BETWEEN_LOOKS = 0.5  # at the clock, while jobs run
 ARCS_PER_BLOCK, VERTICES_PER_BLOCK, MOST_BLOCKS = 500_000, 128, 40
 
 
@@ -127,8 +130,12 @@ class Backend:
         jobs: Sequence[Job],
         capacity: int | None,
         on_result: Callable[[Job, Result], None] = lambda *_: None,
+        meanwhile: Callable[[], None] = lambda: None,
     ) -> list[Result]:
-        """Do the jobs, side by side on a CPU, with 64-bit types enabled. `on_result` runs in the caller's thread."""
+        """Do the jobs, side by side on a CPU, with 64-bit types enabled.
+
+        The caller's thread runs `on_result` for each, and `meanwhile` now and then as it waits.
+        """
 
         def scoped(job: Job) -> Result:
             with wide_types(True), jax.default_device(self.device):
@@ -136,14 +143,22 @@ class Backend:
 
         workers = 1 if self.parallel else max(self.at_once(len(jobs), capacity), 1)
         self._stopping.clear()
-        with ThreadPoolExecutor(workers) as pool:
-            try:
-                futures = {pool.submit(scoped, job): job for job in jobs}
-                for future in as_completed(futures):
-                    on_result(futures[future], future.result())
-            finally:
-                self._stopping.set()
-                pool.shutdown(cancel_futures=True)
+        pool, interrupted = ThreadPoolExecutor(workers), False
+        finished: queue.SimpleQueue[Future] = queue.SimpleQueue()
+        try:
+            futures = {pool.submit(scoped, job): job for job in jobs}
+            for future in futures:
+                future.add_done_callback(finished.put)
+            for _ in futures:
+                future = _next_of(finished, meanwhile)
+                on_result(futures[future], future.result())
+        except KeyboardInterrupt:
+            interrupted = True
+            raise
+        finally:
+            self._stopping.set()
+            # A compiled step can take longer than a scheduler allows for saving.
+            pool.shutdown(wait=not interrupted, cancel_futures=True)
         return [future.result() for future in futures]
 
     def share_out(
@@ -152,11 +167,13 @@ class Backend:
         jobs: Sequence[Job],
         capacity: int | None,
         on_result: Callable[[Job, Result], None] = lambda *_: None,
+        meanwhile: Callable[[], None] = lambda: None,
     ) -> list[Result]:
         """`run`, with each process taking its share of the jobs."""
         if (processes := jax.process_count()) == 1:
-            return self.run(function, jobs, capacity, on_result)
-        shares = hosts.from_each(lambda: self.run(function, jobs[jax.process_index() :: processes], capacity))
+            return self.run(function, jobs, capacity, on_result, meanwhile)
+        own = jobs[jax.process_index() :: processes]
+        shares = hosts.from_each(lambda: self.run(function, own, capacity, meanwhile=meanwhile))
         results = [shares[place % processes][place // processes] for place in range(len(jobs))]
         for job, result in zip(jobs, results, strict=True):
             on_result(job, result)
@@ -196,6 +213,13 @@ def blocks_for(arcs: Arcs, chains: int) -> int:
     heaviest = int(np.diff(np.asarray(arcs.by_head.starts)).max())
     by_work, by_vertices = len(arcs.heads) * chains // ARCS_PER_BLOCK, len(arcs.degrees) // VERTICES_PER_BLOCK
     return max(min(by_work, by_vertices, len(arcs.heads) // max(heaviest, 1), MOST_BLOCKS), 1)
+
+
+def _next_of(finished: queue.SimpleQueue[Future], meanwhile: Callable[[], None]) -> Future:
+    while True:
+        with contextlib.suppress(queue.Empty):
+            return finished.get(timeout=SECONDS_BETWEEN_LOOKS)
+        meanwhile()
 
 
 def _cores() -> int:

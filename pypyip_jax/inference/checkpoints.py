@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import jax
+import numpy as np
 import platformdirs
 
-from pypyip_jax import __version__
-from pypyip_jax.errors import InputError
-from pypyip_jax.files import check_writable
+from pypyip_jax import __version__, signals
+from pypyip_jax.errors import InputError, WriteError
 from pypyip_jax.inference import hosts, storage
 from pypyip_jax.inference.encoding import encode_prior
 from pypyip_jax.inference.problem import Problem, digest
@@ -28,12 +28,14 @@ Result = TypeVar("Result")
 SECONDS_BETWEEN_CHECKPOINTS = 30.0
 LEAST_WORK_PER_WRITING = 20  # in time
 MOST_DRAWS_UNTIL_CONVERGED = 32_000  # of each chain, without a time budget
+DAYS_IN_CACHE = 7
 
 
 class Course(NamedTuple):
     """Where a run is kept, and when it ends."""
 
     path: Path | None  # by default a file in the user's cache, for as long as the run is unfinished
+    save: Callable[[Record], None]  # writes a checkpoint to `path`
     watch: Watch
     converged: Callable[[Record], Any] | None  # if given, the draws double until it holds
 
@@ -60,27 +62,32 @@ class Keeper:
     def __init__(self, fingerprint: str, course: Course, cache_name: str | None = None) -> None:
         self.fingerprint, self.course = fingerprint, course
         self._choice: str | None = None
-        cache = platformdirs.user_cache_path("pypyip-jax") / "checkpoints"
-        self.path = course.path or cache / f"{cache_name or fingerprint}.nc"
+        self._cached = _cache_folder() / f"{cache_name or fingerprint}.nc"
+        self._saved: tuple = ()  # the progress of the run in the user's own file
         self._due = time.monotonic() + SECONDS_BETWEEN_CHECKPOINTS
 
-    def find_earlier(self, problem: Problem, *, overwrite: bool) -> Record | None:
-        """The run to resume, if the checkpoint holds it. Any other file of the user's is refused unless `overwrite`."""
+    def find_earlier(self, problem: Problem, *, overwrite: bool) -> tuple[Path, Record] | None:
+        """The run to resume, and where it was. Any other file of the user's is refused unless `overwrite`."""
         if len(set(hosts.from_each(lambda: self.fingerprint))) > 1:
             raise InputError("The processes differ in their network, options or versions. Give all the same.")
-        return hosts.from_leader(lambda: self._read(problem, overwrite))
 
-    def _read(self, problem: Problem, overwrite: bool) -> Record | None:
-        path, is_cache = self.path, self.course.path is None
-        if not is_cache:
-            check_writable(path.parent)
-        if storage.fingerprint_of(path) != self.fingerprint and (overwrite or is_cache or not path.exists()):
-            return None
-        earlier = storage.load(path)
-        if earlier.fingerprint == self.fingerprint:
-            return earlier
+        def read() -> list[tuple[str, np.ndarray]]:
+            _expire_cache()
+            return [(str(path), np.fromfile(path, np.uint8)) for path in self._own_checkpoints(problem, overwrite)]
+
+        found = [(Path(path), storage.load(Path(path), data.tobytes())) for path, data in hosts.from_leader(read)]
+        self._saved = next((record.run.progress for path, record in found if path == self.course.path), ())
+        return max(found, key=lambda each: each[1].run.progress, default=None)
+
+    def _own_checkpoints(self, problem: Problem, overwrite: bool) -> list[Path]:
+        path = self.course.path
+        own = [
+            each for each in (path, self._cached) if each and storage.header_of(each).fingerprint == self.fingerprint
+        ]
+        if path is None or path in own or overwrite or not path.exists():
+            return own
         remedy = "Choose another place, or give `overwrite=True` (--overwrite)"
-        if earlier.problem.network_digest != problem.network_digest:
+        if storage.load(path).problem.network_digest != problem.network_digest:
             raise InputError(f"{path} holds a fit of a different network, so it cannot be resumed. {remedy}.")
         raise InputError(
             f"{path} holds a fit of this network with other settings or versions. {remedy}, "
@@ -88,22 +95,36 @@ class Keeper:
         )
 
     def carry_out(self, runner: Runner, choice: str | None, finish: Callable[[Record], Result]) -> Result | Record:
-        """Run, and `finish`. Ctrl-C in either gives the saved record, or passes through if there is none yet."""
+        """Run, and `finish`. Whatever stops either, the run is saved. Ctrl-C gives its record, if there is one yet."""
         self._choice = choice
         try:
             result = finish(self._run(runner))
-        except (KeyboardInterrupt, InputError) as stop:
-            if (kept := self._record(runner)) and hosts.is_leader() and self._save(kept):
-                print(f"Stopped. The run so far is in {self.path}; repeat the call to resume.", file=sys.stderr)
-            elif kept is None and isinstance(stop, KeyboardInterrupt) and hosts.is_leader():
+        except WriteError as error:
+            # The cache may be on another disk, and saving there leaves the folder's earlier results whole.
+            if path := self._rescue(runner, in_place=False)[1]:
+                error.args = (f"{error} The fit is kept in {path}: remove the cause, and repeat the call.",)
+            raise
+        except (KeyboardInterrupt, Exception) as stop:
+            record, path = self._rescue(runner)
+            if path:
+                print(f"Stopped. The run so far is in {path}; repeat the call to resume.", file=sys.stderr)
+            elif record is None and isinstance(stop, KeyboardInterrupt) and hosts.is_leader():
                 print("Stopped before there was a partition to keep.", file=sys.stderr)
-            if kept is None or isinstance(stop, InputError):
+            if record is None or isinstance(stop, signals.Terminated | Exception):
                 raise
-            return kept
-        if self.course.path is None and hosts.is_leader():
+            return record
+        if hosts.is_leader():
             with contextlib.suppress(OSError):
-                self.path.unlink()
+                self._cached.unlink()
         return result
+
+    def _rescue(self, runner: Runner, *, in_place: bool = True) -> tuple[Record | None, Path | None]:
+        """The run so far, and where it could be saved."""
+        with signals.uninterrupted():
+            record = self._record(runner)
+            if record is None or not hosts.is_leader():
+                return record, None
+            return record, self._save(record) if in_place else self._save_in_cache(record)
 
     def _run(self, runner: Runner) -> Record:
         watch, converged = self.course.watch._replace(milestone=lambda: self._if_due(runner)), self.course.converged
@@ -124,21 +145,46 @@ class Keeper:
         return run and Record(runner.problem, run, self.fingerprint, _versions(), choice=self._choice)
 
     def _if_due(self, runner: Runner) -> None:
+        signals.check_not_terminated()
         if hosts.is_leader() and (began := time.monotonic()) >= self._due and (record := self._record(runner)):
             self._save(record)
             ended = time.monotonic()
             self._due = ended + max(SECONDS_BETWEEN_CHECKPOINTS, LEAST_WORK_PER_WRITING * (ended - began))
 
-    def _save(self, record: Record) -> bool:
-        """A checkpoint that cannot be written must not end the run."""
-        try:
-            if self.course.path is None:
-                self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds the user's network
-            storage.save(record, self.path)
-        except (InputError, OSError, ImportError) as error:
-            print(f"No checkpoint was saved. {error}", file=sys.stderr)
-            return False
-        return True
+    def _save(self, record: Record) -> Path | None:
+        """Where the checkpoint went. One that cannot be written must not end the run."""
+        cause = f"{self._cached.parent} cannot be written."
+        if self.course.path is not None:
+            try:
+                if record.run.progress != self._saved:
+                    self.course.save(record)
+                    self._saved = record.run.progress
+                return self.course.path
+            except InputError as error:
+                cause = str(error)
+        if (path := self._save_in_cache(record)) is None:
+            print(f"No checkpoint was saved. {cause}", file=sys.stderr)
+        return path
+
+    def _save_in_cache(self, record: Record) -> Path | None:
+        with contextlib.suppress(InputError, OSError):
+            self._cached.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds the user's network
+            storage.save(record, self._cached)
+            return self._cached
+        return None
+
+
+def _cache_folder() -> Path:
+    return platformdirs.user_cache_path("pypyip-jax") / "checkpoints"
+
+
+def _expire_cache() -> None:
+    """Delete the checkpoints of abandoned runs, and any half-written ones."""
+    with contextlib.suppress(OSError):
+        for path in _cache_folder().glob("*.nc"):
+            with contextlib.suppress(OSError):
+                if time.time() - path.stat().st_mtime > DAYS_IN_CACHE * 24 * 3600:
+                    path.unlink()
 
 
 def _versions() -> dict[str, str]:

@@ -1,16 +1,17 @@
 """The cycles of the search: compiled steps, and the best partitions that they try to beat."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array
 
 from pypyip_jax.inference.backend import Backend
 from pypyip_jax.inference.batches import Streams, across_chains, as_key
+from pypyip_jax.inference.journal import Candidates, Journal
 from pypyip_jax.kernels.gibbs import Schedule, search_sweep
 from pypyip_jax.kernels.maximise import maximise
 from pypyip_jax.kernels.merge import merge
@@ -42,15 +43,6 @@ MOST_WITHOUT_STRUCTURE = 200
 WIDEST_PARALLEL_TABLE = 1024  # past this, the CPU's cell lists are faster
 
 
-class Candidates(NamedTuple):
-    """One partition for each chain of a batch, with the hyperparameters that suit it best."""
-
-    labels: Int[Array, "chains vertices"]
-    hyperparameters: Hyperparameters
-    log_posterior: Float[Array, "chains"]
-    communities: Int[Array, "chains"]
-
-
 class CpuSearchesBetterError(Exception):
     """The search should start again on the CPU."""
 
@@ -68,13 +60,14 @@ class Searcher:
         backend: Backend,
         schedule: Schedule,
         streams: Streams,
+        journal: Journal,
         log_posterior_apart: Callable[[], float],
         start: np.ndarray | None = None,
         *,
         fine: bool = False,
     ) -> None:
         """Start from these labels, from a few dozen random communities or, if `fine`, from one for each vertex."""
-        self.backend, self.schedule, self.streams = backend, schedule, streams
+        self.backend, self.schedule, self.streams, self.journal = backend, schedule, streams, journal
         self.log_posterior_apart = log_posterior_apart
         arcs, chains, values = backend.arcs, streams.generators, FIRST_HYPERPARAMETERS
         if fine:
@@ -91,18 +84,22 @@ class Searcher:
         by_chain = np.outer(values, np.ones(len(chains)))
         beta_in = by_chain[-1] * [chain.choice(FIRST_AFFINITIES) for chain in chains] if arcs.tails else None
         self.hyperparameters = Hyperparameters(*by_chain, beta_in)  # type: ignore[call-arg]
-        self.scores = np.full(len(chains), -np.inf)
+        self.scores: Any = np.full(len(chains), -np.inf)
         unscored = Candidates(labels, self.hyperparameters, self.scores, np.zeros(len(chains), np.int32))  # type: ignore[arg-type]
-        self.best = backend.place(unscored)
+        self._place = journal.add_best(backend.place(unscored))
         given = start is not None and not fine
         self._offer(self.best.labels if given else self._anneal(self.best.labels, 1.0, 1.0), grow=False)
+
+    @property
+    def best(self) -> Candidates:
+        """The best partitions so far, on the device."""
+        return self.journal.trail.bests[self._place]
 
     def climb(self, halfway: Callable[[], None]) -> float:
         """Make every merge and split that gains, and anneal. Returns the largest relative gain of a chain."""
         labels = self._anneal(self._split_while_growing(self._merge(self._merge(self.best.labels))), 1.2, 0.5)
         labels = self._split_while_growing(self._merge(labels))
         halfway()
-        self.backend.check_running()
         return self._offer(self._anneal(labels, 0.8, 0.1))
 
     def kick(self, chooser: np.random.Generator) -> float:
@@ -123,7 +120,6 @@ class Searcher:
         """Many small communities, such as those of a sparse network, settle better over one long anneal."""
         labels = self.best.labels
         for temperatures in np.linspace(*SLOW_ANNEAL, calls * (SWEEPS + 1)).reshape(calls, -1):
-            self.backend.check_running()
             labels = self._sweep(labels, temperatures)
         self._offer(self._anneal(self._split(self._merge(labels)), 0.4, 0.1))
 
@@ -151,12 +147,14 @@ class Searcher:
         return jax.device_get(self.best)
 
     def _judge(self, labels: Array, steps: int) -> None:
-        self.best = _better((labels, self.best), self.backend.arcs, self.backend.priors, steps, capacity=self.capacity)
+        def better() -> Candidates:
+            return _better((labels, self.best), self.backend.arcs, self.backend.priors, steps, capacity=self.capacity)
+
+        self.journal.improve(self._place, better)
 
     def _offer(self, labels: Array, *, grow: bool = True) -> float:
-        self.backend.check_running()
         self._judge(labels, REFIT_STEPS)
-        before, (self.hyperparameters, self.scores, communities) = self.scores, jax.device_get(self.best[1:])
+        before, (self.hyperparameters, self.scores, communities) = self.scores, self.journal.read(self.best[1:])
         self.communities = int(communities.max())
         if self.hyperparameters.beta_in is not None:
             # One community leaves β free, and lone vertices β_in. Both would go to 0, and forbid every change.
@@ -181,30 +179,34 @@ class Searcher:
             raise CpuSearchesBetterError
         self.capacity = capacity
 
-    def _own(self, labels: Array) -> tuple:
-        return self.streams.next(), labels, self.hyperparameters
+    def _move(self, name: str, step: Callable[..., Array], labels: Array, *shared: Any, **static: Any) -> Array:
+        own, arcs, capacity = (self.streams.next(), labels, self.hyperparameters), self.backend.arcs, self.capacity
+        return self.journal.move(f"{name} {capacity}", lambda: step(own, arcs, *shared, capacity=capacity, **static))
 
     def _anneal(self, labels: Array, hottest: float, coolest: float) -> Array:
         return self._sweep(labels, np.append(np.linspace(hottest, coolest, SWEEPS), 0))
 
     def _sweep(self, labels: Array, temperatures: np.ndarray) -> Array:
-        return anneal(self._own(labels), self.backend.arcs, self.schedule, temperatures, capacity=self.capacity)
+        return self._move("anneal", anneal, labels, self.schedule, temperatures)
 
     def _merge(self, labels: Array, forced: float = 0.0) -> Array:
-        return regroup(self._own(labels), self.backend.arcs, np.float32(forced), move=merge, capacity=self.capacity)
+        return self._move("merge", regroup, labels, np.float32(forced), move=merge)
 
     def _split_while_growing(self, labels: Array) -> Array:
         """A round of splits costs a quarter of an anneal, and finds only some of those that gain."""
-        count = np.asarray(labels).max() + 1
+        count = self._count(labels)
         for _ in range(MOST_SPLIT_ROUNDS):
             labels = self._split(labels)
-            before, count = count, np.asarray(labels).max() + 1
+            before, count = count, self._count(labels)
             if count < GROWTH_WORTH_A_ROUND * before:
                 break
         return labels
 
+    def _count(self, labels: Array) -> int:
+        return self.journal.read(np.asarray(labels).max()) + 1
+
     def _split(self, labels: Array, forced: float = 0.0) -> Array:
-        return regroup(self._own(labels), self.backend.arcs, np.float32(forced), move=split, capacity=self.capacity)
+        return self._move("split", regroup, labels, np.float32(forced), move=split)
 
 
 @across_chains

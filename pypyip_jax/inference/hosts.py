@@ -1,7 +1,6 @@
 """One fit across the processes of `jax.distributed`. Each runs some of the chains, and all get every result."""
 
 import os
-import pickle
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ import numpy as np
 from jax.experimental.multihost_utils import process_allgather
 
 from pypyip_jax.errors import InputError
+from pypyip_jax.inference import messages
 
 Result = TypeVar("Result")
 
@@ -27,7 +27,9 @@ def joined(coordinator: str | None, processes: int | None, process_id: int | Non
         yield
         return
     try:
-        jax.distributed.initialize(coordinator, processes, process_id, coordinator_bind_address=coordinator)
+        jax.distributed.initialize(
+            coordinator, processes, process_id, _own_gpus(), coordinator_bind_address=coordinator
+        )
     except (ValueError, RuntimeError) as error:
         raise InputError(f"A fit across hosts needs --coordinator, --processes and --process-id: {error}") from None
     try:
@@ -36,6 +38,13 @@ def joined(coordinator: str | None, processes: int | None, process_id: int | Non
         print(f"Error: {error}", file=sys.stderr, flush=True)
         os._exit(1)  # an orderly exit would wait for the lost process
     jax.distributed.shutdown()
+
+
+def _own_gpus() -> list[int] | None:
+    """JAX's `local_device_ids`. Under Slurm or MPI, None gives a process one GPU, and an empty list all of them."""
+    tasks, hosts = (int(os.environ.get(name, 1)) for name in ("SLURM_NTASKS", "SLURM_STEP_NUM_NODES"))
+    shares_its_host = int(os.environ.get("OMPI_COMM_WORLD_LOCAL_SIZE", 1 + (tasks > hosts))) > 1
+    return None if shares_its_host or os.environ.get("JAX_LOCAL_DEVICE_IDS") else []
 
 
 def is_leader() -> bool:
@@ -48,12 +57,14 @@ def from_each(function: Callable[[], Result]) -> list[Result]:
     if jax.process_count() == 1:
         return [function()]
     try:
-        outcome: tuple = function(), None
+        result = function()
     except Exception as error:
-        outcome = None, error
-    results, errors = zip(*_exchange(outcome), strict=True)
-    for raised in filter(None, errors):
-        raise raised
+        is_mistake = isinstance(error, InputError)
+        _exchange([None, [is_mistake, str(error) if is_mistake else repr(error)]])
+        raise
+    results, failures = zip(*_exchange([result, None]), strict=True)
+    for is_mistake, message in filter(None, failures):
+        raise InputError(message) if is_mistake else RuntimeError(f"Another process of this fit failed: {message}")
     return list(results)
 
 
@@ -63,11 +74,12 @@ def from_leader(function: Callable[[], Result]) -> Result:
 
 
 def _exchange(value: Any) -> list[Any]:
-    """The processes are one program on one user's machines, so they trust each other's pickles."""
-    data = np.frombuffer(pickle.dumps(value), np.uint8)
+    data = np.frombuffer(messages.encode(value), np.uint8)
     try:
-        longest = int(process_allgather(np.int32(len(data).bit_length())).max())
-        rows = process_allgather(np.pad(data, (0, 2**longest - len(data))))  # few sizes, so few compilations
+        # In two halves, because JAX narrows 64-bit integers.
+        lengths = process_allgather(np.array(divmod(len(data), 2**16), np.int32)) @ [2**16, 1]
+        room = 2 ** int(lengths.max()).bit_length()  # few sizes, so few compilations
+        rows = process_allgather(np.pad(data, (0, room - len(data))))
     except (jax.errors.JaxRuntimeError, ValueError) as error:
         raise LostProcessError("Another process of this fit was lost. Start all again to resume.") from error
-    return [pickle.loads(row.tobytes()) for row in rows]
+    return [messages.decode(row[:length].tobytes()) for row, length in zip(rows, lengths, strict=True)]

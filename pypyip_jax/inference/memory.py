@@ -1,5 +1,7 @@
 """How much memory a fit needs, known before it starts. The CPU's figures are fitted to measured peaks."""
 
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import psutil
@@ -18,12 +20,28 @@ BYTES_PER_KEPT_LABEL = 10  # with the copies that a round and the matching make
 # A parallel pass holds the evidence of a block's strips, and several arrays of the block's vertices, by slot.
 PASS_BYTES_PER_ARC_AND_SLOT = 0.3
 PASS_BYTES_PER_VERTEX_AND_SLOT = 4
+OWN_CGROUPS, CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+# By controller, which version 2 of Linux's control groups leaves blank.
+CGROUP_LIMITS = {"": "memory.max", "memory": "memory.limit_in_bytes"}
+
+
+def host_memory() -> int:
+    """The bytes that this process may use: the machine's, or fewer in a container or a scheduler's job."""
+    limits = [psutil.virtual_memory().total]
+    for line in OWN_CGROUPS.read_text().splitlines() if OWN_CGROUPS.exists() else ():
+        _, controller, group = line.split(":", 2)
+        # The limits of all groups above hold too, and a container may see its own as the root.
+        own = Path(group.lstrip("/"))
+        for folder in (own, *own.parents) if controller in CGROUP_LIMITS else ():
+            with suppress(OSError, ValueError):  # no limit is a missing file, or "max"
+                limits.append(int((CGROUP_ROOT / controller / folder / CGROUP_LIMITS[controller]).read_text()))
+    return min(limits)
 
 
 def for_labels(chains: int, draws: int, vertices: int) -> int:
     """The host's bytes for the labels of searches and draws, or a refusal."""
     size = BYTES_PER_KEPT_LABEL * chains * vertices * (1 + min(draws, room_for(chains, vertices)))
-    if size > (total := USABLE_SHARE * psutil.virtual_memory().total):
+    if size > (total := USABLE_SHARE * host_memory()):
         raise InputError(
             f"The labels of {chains:,} chains need about {size / 1e9:.1f} GB, and this machine offers "
             f"{total / 1e9:.1f} GB. Ask for fewer `chains`."
@@ -50,10 +68,8 @@ class Memory(NamedTuple):
 
     def available(self) -> int:
         """The device's size, not what is free just now: results must not depend on what else is running."""
-        on_cpu = self.device.platform == "cpu"
-        return int(
-            USABLE_SHARE * (psutil.virtual_memory().total if on_cpu else self.device.memory_stats()["bytes_limit"])
-        )
+        # A CPU has no statistics, and nor have devices that share the host's memory.
+        return int(USABLE_SHARE * ((self.device.memory_stats() or {}).get("bytes_limit") or host_memory()))
 
     def room(self, capacity: int | None) -> int:
         """How many chains can run at once."""

@@ -3,7 +3,7 @@
 import functools
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, NamedTuple
@@ -15,8 +15,9 @@ from pypyip_jax.inference import hosts, memory
 from pypyip_jax.inference.backend import Backend, choose_devices, local_devices
 from pypyip_jax.inference.batches import join, rows
 from pypyip_jax.inference.chains import Chains, Sampler, Sampling
-from pypyip_jax.inference.cycles import Candidates, CpuSearchesBetterError, first_communities
+from pypyip_jax.inference.cycles import CpuSearchesBetterError, first_communities
 from pypyip_jax.inference.draws import Draws
+from pypyip_jax.inference.journal import Candidates, Trail
 from pypyip_jax.inference.problem import Problem
 from pypyip_jax.inference.scoring import Partition, score
 from pypyip_jax.inference.search import Quest, effort_for, search
@@ -25,12 +26,13 @@ from pypyip_jax.inference.settings import INNER_KERNELS, USUAL_CHAINS, Settings
 MOST_VERTICES_SAMPLED_APART = 1000
 TIE = 1e-4  # nats; the error of maximising is below this
 SECONDS_PER_ROUND = 2.0  # what Ctrl-C can lose
+SECONDS_PER_SHARED_SEARCH = 30.0  # after which several processes pause, so that the first can save them all
 # Maximising values often lie on a boundary, where no chain should start.
 START_BOUNDS = {"alpha": (0.1, None), "theta": (0.01, 0.99), "beta": (1e-6, None), "beta_in": (1e-4, None)}
 
 
 class Searches(NamedTuple):
-    """What each chain's search found. One that was cut short or not begun is not `done`, and is run again."""
+    """What each chain's search found. One that is under way or not begun is not `done`."""
 
     found: Candidates
     done: np.ndarray
@@ -47,6 +49,7 @@ class Run(NamedTuple):
     chains: Chains | None
     device: str
     seconds: dict[str, float]
+    trails: Mapping[int, Trail] = {}  # of the searches under way, by their batch's first chain
 
     @property
     def draws(self) -> Draws | None:
@@ -64,9 +67,15 @@ class Run(NamedTuple):
         return self.chains.sweeps if self.chains else 0
 
     @property
+    def progress(self) -> tuple[int, int, int]:
+        """Of two stages of one run, the later compares as greater."""
+        searched = 0 if self.searches is None else int(self.searches.done.sum())
+        return self.sweeps, searched, sum(len(trail.steps) for trail in self.trails.values())
+
+    @property
     def finished(self) -> bool:
         """Whether all that the settings ask for is done."""
-        searched = self.searches is None or bool(self.searches.done.all())
+        searched = not self.trails and (self.searches is None or bool(self.searches.done.all()))
         return searched and (self.skipped_sampling or self.drawn == self.settings.draws)
 
 
@@ -77,6 +86,10 @@ class Watch(NamedTuple):
     progress: Callable[[str, float], AbstractContextManager[Callable[[float], Any]]] = lambda *_: nullcontext(id)
     milestone: Callable[[], None] = lambda: None  # called when there is something new to save
     deadline: float = math.inf  # by `time.monotonic`
+
+
+class _PauseError(Exception):
+    """Ends a search between two steps, when its time is up."""
 
 
 class Runner:
@@ -94,6 +107,7 @@ class Runner:
             self.settings.chains or 0, self.settings.draws or 0, self.backend.vertices
         )
         self.searches, self.chains = (earlier.searches, earlier.chains) if earlier else (None, None)
+        self.trails = dict(earlier.trails) if earlier else {}
         self.seconds = dict(earlier.seconds) if earlier else {}
         self.skipped_sampling = False
         sides = np.zeros(self.backend.vertices, bool) if problem.sides is None else problem.sides
@@ -118,9 +132,9 @@ class Runner:
                 self.backend = Backend(
                     self.backend.arcs, local_devices("cpu"), self.backend.priors, sampling=self.asked.draws != 0
                 )
-                self.settings, self.searches = self.asked.with_defaults(self.backend), None
+                self.settings, self.searches, self.trails = self.asked.with_defaults(self.backend), None, {}
                 self._search(watch)
-        if self.settings.draws and (self.searches is None or self.searches.done.all()):
+        if self.settings.draws and not self.trails and (self.searches is None or self.searches.done.all()):
             # Chains would only drift towards one community for each vertex, slowly and with nothing to show.
             large = self.searches is not None and self.backend.vertices > MOST_VERTICES_SAMPLED_APART
             found = max(partition.log_posterior for partition in [self.together.result(), *self._searched()])
@@ -130,7 +144,9 @@ class Runner:
 
     def so_far(self) -> Run | None:
         """None until there is a partition to show."""
+        trails = {first: trail.placed(jax.device_get) for first, trail in self.trails.copy().items()}
         candidates, chains = self._searched(), self.chains
+        candidates += [self._best_of(found) for trail in trails.values() for found in trail.scored()]
         if chains and chains.draws.length:
             candidates.append(self._score(chains.draws.best_labels[chains.draws.traces["lp"].max(axis=1).argmax()]))
         elif chains and not candidates:
@@ -140,17 +156,18 @@ class Runner:
         best, together = max(candidates, key=lambda partition: partition.log_posterior), self.together.result()
         structure = best.log_posterior > max(self._log_posterior_apart(), together.log_posterior) + TIE
         best = best if structure or self.backend.held_groups else together
-        device = self.backend.description
-        return Run(self.settings, best, structure, self.skipped_sampling, self.searches, chains, device, self.seconds)
+        device, skipped = self.backend.description, self.skipped_sampling
+        return Run(self.settings, best, structure, skipped, self.searches, chains, device, self.seconds, trails)
 
     def _log_posterior_apart(self) -> float:
         return self._apart.result().log_posterior
 
     def _searched(self) -> list[Partition]:
-        if self.searches is None:
-            return []
-        labels, hyperparameters, log_posterior, _ = rows(self.searches.found, self.searches.found[2].argmax())
-        return [Partition(labels, jax.tree.map(float, hyperparameters), float(log_posterior))]
+        return [] if self.searches is None else [self._best_of(self.searches.found)]
+
+    def _best_of(self, found: Candidates) -> Partition:
+        labels, hyperparameters, log_posterior, _ = rows(found, found.log_posterior.argmax())
+        return Partition(labels[: self.backend.vertices], jax.tree.map(float, hyperparameters), float(log_posterior))
 
     @contextmanager
     def _stage(self, name: str, total: float, watch: Watch) -> Iterator[Callable[[float], None]]:
@@ -166,29 +183,57 @@ class Runner:
         # Batches are cut before the number of communities is known, so allow for a few hundred.
         capacity = backend.capacity_for(200 if backend.parallel and chains > 1 else 1)
         waiting = [batch for batch in backend.batches(chains, capacity) if not self._is_searched(batch)]
+        # Another device may have cut the batches elsewhere.
+        self.trails = {batch.start: self.trails[batch.start] for batch in waiting if batch.start in self.trails}
         if not waiting:
             return
-        effort = effort_for(backend, sampling=bool(self.settings.draws))
-        quest = Quest(self.settings.seed, effort, self._log_posterior_apart, self.problem.start, watch.deadline)
+        effort, processes = effort_for(backend, sampling=bool(self.settings.draws)), jax.process_count()
+        quest = Quest(self.settings.seed, effort, self._log_posterior_apart, self.problem.start)
         with self._stage("search", sum(map(len, waiting)), watch) as advance:
-            schedule = backend.search_schedule()
+            schedule, shown = backend.search_schedule(), dict.fromkeys(waiting, 0.0)
 
-            def search_batch(batch: range) -> Searches | None:
-                if time.monotonic() > watch.deadline and batch != waiting[0]:
+            def show(batch: range, share: float) -> None:
+                advance(len(batch) * max(share - shown[batch], 0))
+                shown[batch] = max(share, shown[batch])
+
+            def search_batch(batch: range) -> Candidates | Trail | None:
+                if time.monotonic() > pause and batch not in waiting[:processes]:
                     return None
-                found = search(backend, schedule, batch, quest, advance)
-                found = found._replace(labels=found.labels[:, : backend.vertices])
-                return Searches(found, np.full(len(batch), time.monotonic() <= watch.deadline))
+                trail, after_work = self.trails.get(batch.start, Trail()), functools.partial(self._step, batch, pause)
+                try:
+                    return search(backend, schedule, batch, quest, trail, after_work, functools.partial(show, batch))
+                except _PauseError:
+                    return self.trails[batch.start].placed(jax.device_get)
 
-            def keep(batch: range, searches: Searches | None) -> None:
-                if searches is not None:
-                    # A chain without a search yet holds a copy of another's, which is not done.
-                    others = self.searches or rows(searches._replace(done=np.zeros(1, bool)), np.zeros(chains, int))
-                    before, after = rows(others, slice(batch.start)), rows(others, slice(batch.stop, None))
-                    self.searches = join([before, searches, after])
-                    watch.milestone()
+            def keep(batch: range, outcome: Candidates | Trail | None) -> None:
+                self._keep(batch, outcome)
+                watch.milestone()
 
-            backend.share_out(search_batch, waiting, capacity, keep)
+            while waiting:
+                pause = min(watch.deadline, time.monotonic() + SECONDS_PER_SHARED_SEARCH if processes > 1 else math.inf)
+                backend.share_out(search_batch, waiting, capacity, keep, watch.milestone)
+                late = hosts.from_leader(lambda: time.monotonic() > watch.deadline)
+                waiting = [batch for batch in waiting if not (late or self._is_searched(batch))]
+
+    def _step(self, batch: range, pause: float, trail: Trail) -> None:
+        """Note a step of a search. End the search if the run has stopped, or is late and has something to show."""
+        if not self.backend.parallel:  # or else saving would wait for a step that may take a minute
+            jax.block_until_ready((trail.labels, trail.bests))
+        self.trails[batch.start] = trail
+        self.backend.check_running()
+        if time.monotonic() > pause and trail.scored():
+            raise _PauseError
+
+    def _keep(self, batch: range, outcome: Candidates | Trail | None) -> None:
+        if isinstance(outcome, Trail):
+            self.trails[batch.start] = outcome
+        elif outcome is not None:
+            found = outcome._replace(labels=outcome.labels[:, : self.backend.vertices])
+            # A chain without a search yet holds a copy of another's, which is not done.
+            others = self.searches or rows(Searches(found, np.zeros(1, bool)), np.zeros(self.settings.chains or 0, int))
+            before, after = rows(others, slice(batch.start)), rows(others, slice(batch.stop, None))
+            self.searches = join([before, Searches(found, np.ones(len(batch), bool)), after])
+            self.trails.pop(batch.start, None)
 
     def _is_searched(self, batch: range) -> bool:
         return self.searches is not None and bool(self.searches.done[batch].all())

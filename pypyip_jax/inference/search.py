@@ -1,6 +1,5 @@
 """The search for the best partition: climb, then kick the best so far and try to beat it."""
 
-import time
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -8,7 +7,8 @@ import numpy as np
 
 from pypyip_jax.inference.backend import Backend
 from pypyip_jax.inference.batches import Streams, join, rows
-from pypyip_jax.inference.cycles import Candidates, CpuSearchesBetterError, Searcher
+from pypyip_jax.inference.cycles import CpuSearchesBetterError, Searcher
+from pypyip_jax.inference.journal import Candidates, DifferentSearchError, Journal, Trail
 from pypyip_jax.inference.scoring import score
 from pypyip_jax.kernels.gibbs import Schedule
 
@@ -33,7 +33,6 @@ class Quest(NamedTuple):
     effort: Effort
     log_posterior_apart: Callable[[], float]
     start: np.ndarray | None  # labels to start from, in place of random ones
-    deadline: float  # after which a search ends with what it has
 
 
 def effort_for(backend: Backend, *, sampling: bool) -> Effort:
@@ -43,21 +42,42 @@ def effort_for(backend: Backend, *, sampling: bool) -> Effort:
 
 
 def search(
-    backend: Backend, schedule: Schedule, chains: range, quest: Quest, advance: Callable[[float], None]
+    backend: Backend,
+    schedule: Schedule,
+    chains: range,
+    quest: Quest,
+    trail: Trail,
+    after_work: Callable[[Trail], None],
+    show: Callable[[float], None],
 ) -> Candidates:
-    """Each chain's best partition. `advance` is told each share of one chain's search as it is done."""
-    found = _search(backend, schedule, chains, quest, advance)
+    """Each chain's best partition, going on from `trail`.
+
+    `after_work` gets the trail after each compiled step, and may raise an exception to end the search there.
+    `show` is told what share of the search is done.
+    """
+    try:
+        journal = Journal(trail.placed(backend.place), after_work)
+        journal.note(f"{chains} {quest.effort} {backend.device.platform}")
+        return _search_with_seeds(backend, schedule, chains, quest, journal, show)
+    except DifferentSearchError:
+        return search(backend, schedule, chains, quest, Trail(), after_work, show)
+
+
+def _search_with_seeds(
+    backend: Backend, schedule: Schedule, chains: range, quest: Quest, journal: Journal, show: Callable[[float], None]
+) -> Candidates:
+    found = _search(backend, schedule, chains, quest, journal, show)
     if backend.arcs.tails is None or quest.start is not None or _has_structure(found, quest).all():
         return found
     # Weak structure is hard to seed on the affinity model's halved evidence, so the paper's model gets a try.
     paper = backend.for_paper_model()
     apart = score(paper.arcs, paper.priors, np.arange(backend.vertices)).log_posterior
     paper_quest = quest._replace(log_posterior_apart=lambda: apart)
-    seeds = _search(paper, schedule, chains, paper_quest, lambda _: None)
+    seeds = _search(paper, schedule, chains, paper_quest, journal, lambda _: None)
     if not _has_structure(seeds, paper_quest).any():
         return found
     start = np.asarray(seeds.labels[seeds.log_posterior.argmax(), : backend.vertices])
-    rival = _search(backend, schedule, chains, quest._replace(start=start), lambda _: None)
+    rival = _search(backend, schedule, chains, quest._replace(start=start), journal, lambda _: None)
     return rows(
         join([found, rival]), np.arange(len(chains)) + len(chains) * (rival.log_posterior > found.log_posterior)
     )
@@ -68,43 +88,38 @@ def _has_structure(found: Candidates, quest: Quest) -> np.ndarray:
 
 
 def _search(
-    backend: Backend, schedule: Schedule, chains: range, quest: Quest, advance: Callable[[float], None]
+    backend: Backend, schedule: Schedule, chains: range, quest: Quest, journal: Journal, show: Callable[[float], None]
 ) -> Candidates:
-    seed, effort, log_posterior_apart, start, deadline = quest
+    seed, effort, log_posterior_apart, start = quest
     streams = Streams(seed, STAGE, chains)
     chooser = np.random.default_rng([STAGE, chains[0], seed, 1])
-    remaining = float(len(chains))
+    remaining = 1.0
 
     def report(share_of_remaining: float) -> None:
         nonlocal remaining
-        advance(remaining * share_of_remaining)
         remaining *= 1 - share_of_remaining
+        show(1 - remaining)
 
     def report_half_a_climb() -> None:
         """On millions of edges a whole one would leave the progress bar still for a minute."""
         report(0.5 / (effort.kicks + 4))
 
-    def late() -> bool:
-        return time.monotonic() > deadline
-
     def climb(state: Searcher, cycles: int) -> bool:
         """Whether the top is reached."""
         for _ in range(cycles):
-            if late():
-                break
             capacity, gain = state.capacity, state.climb(report_half_a_climb)
             report_half_a_climb()
             if gain < effort.tolerance and state.capacity == capacity:
                 return True
         return False
 
-    state = Searcher(backend, schedule, streams, log_posterior_apart, start)
+    state = Searcher(backend, schedule, streams, journal, log_posterior_apart, start)
     report_half_a_climb()
     at_top = climb(state, TRIAL_CLIMBS)
-    if start is None and not late() and state.may_be_too_coarse():
+    if start is None and state.may_be_too_coarse():
         if backend.parallel:
             raise CpuSearchesBetterError
-        rival = Searcher(backend, schedule, streams, log_posterior_apart, fine=True)
+        rival = Searcher(backend, schedule, streams, journal, log_posterior_apart, fine=True)
         rival_at_top = climb(rival, TRIAL_CLIMBS - 1)
         if rival.scores.max() > state.scores.max():
             state, at_top = rival, rival_at_top
@@ -112,13 +127,11 @@ def _search(
         climb(state, MOST_CLIMBS)
     fruitless = 0
     for kick in range(effort.kicks):
-        if late():
-            break
         fruitless = 0 if state.kick(chooser) > effort.tolerance / 10 else fruitless + 1
         report(0.8 / (effort.kicks - kick))
         if fruitless == PATIENCE or (kick >= KICKS_WITHOUT_STRUCTURE and state.drifting()):
             break
-    if effort.kicks and not (late() or state.drifting()):
+    if effort.kicks and not state.drifting():
         state.anneal_slowly(round(SLOW_ANNEAL_CALLS_PER_KICK * effort.kicks))
     report(1)
     return state.finish()

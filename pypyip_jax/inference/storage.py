@@ -1,21 +1,22 @@
 """A fit as one NetCDF file. docs/files.md describes the format; a change to it needs a new version and a migration."""
 
+import io
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import psutil
 from scipy import sparse
 
 from pypyip_jax.errors import InputError
 from pypyip_jax.files import replacing
 from pypyip_jax.inference.chains import Chains
-from pypyip_jax.inference.cycles import Candidates
 from pypyip_jax.inference.draws import Draws
 from pypyip_jax.inference.encoding import decode_name, decode_prior, encode_name, encode_prior
+from pypyip_jax.inference.journal import Candidates, Trail
+from pypyip_jax.inference.memory import host_memory
 from pypyip_jax.inference.problem import Problem
 from pypyip_jax.inference.run import Run, Searches
 from pypyip_jax.inference.scoring import Partition
@@ -23,12 +24,17 @@ from pypyip_jax.inference.settings import Settings
 from pypyip_jax.model.hyperparameters import Hyperparameters, Priors
 from pypyip_jax.network.names import as_index
 from pypyip_jax.network.network import Network
+from pypyip_jax.signals import uninterrupted
 
-FORMAT, FORMAT_VERSION = "pypyip-jax fit", 1
+FORMAT, FORMAT_VERSION = "pypyip-jax fit", 2
 SAMPLE_STATS = "lp", "total_log_likelihood"
 HDF5_SIGNATURE = b"\x89HDF"
 PROBLEM_OPTIONS = "model", "direction", "weight_as", "sides_apart"
 RUN_FACTS = "structure", "skipped_sampling", "device", "seconds"
+# By version: what turns its facts and arrays into those of the next.
+MIGRATIONS: dict[int, Callable[[dict, dict], tuple[dict, dict]]] = {
+    1: lambda facts, arrays: (facts | {"trails": {}}, arrays),
+}
 
 
 class Record(NamedTuple):
@@ -40,6 +46,13 @@ class Record(NamedTuple):
     versions: dict[str, str]
     cut: Partition | None = None  # at `settings.communities`
     choice: str | None = None  # why `model="auto"` took this model
+
+
+class Header(NamedTuple):
+    """What a file says of itself, which is quick to read."""
+
+    fingerprint: str | None
+    checksums: dict[str, str]  # of the result files that were written with it, by name
 
 
 def arviz_groups(traces: dict[str, np.ndarray]) -> dict[str, Any]:
@@ -54,6 +67,12 @@ def arviz_groups(traces: dict[str, np.ndarray]) -> dict[str, Any]:
 
 def save(record: Record, path: Path) -> None:
     """Replace the file, whole or not at all."""
+    with replacing(path) as draft:
+        draft.write_bytes(to_bytes(record))
+
+
+def to_bytes(record: Record, checksums: dict[str, str] | None = None) -> memoryview:
+    """The content of a file. It is made in memory, because HDF5 crashes the process when a write fails."""
     import xarray
 
     facts, arrays = _flatten(record)
@@ -72,6 +91,7 @@ def save(record: Record, path: Path) -> None:
         "device": record.run.device,
         "versions": json.dumps(record.versions),
         "fingerprint": record.fingerprint,
+        "checksums": json.dumps(checksums or {}),
     }
     encoding = {
         f"/{group}": {
@@ -81,39 +101,42 @@ def save(record: Record, path: Path) -> None:
         }
         for group, dataset in groups.items()
     }
-    with replacing(path) as draft:
-        tree.to_netcdf(draft, engine="h5netcdf", encoding=encoding)
+    with uninterrupted():  # an exception fails a write too
+        return tree.to_netcdf(engine="h5netcdf", encoding=encoding)
 
 
-def load(path: Path) -> Record:
-    """Read the whole file."""
-    with _opened(path) as file:
+def load(path: Path, content: bytes | None = None) -> Record:
+    """Read the whole file, or the `content` that another process read from it."""
+    with _opened(path, content) as file:
         variables = {group: content.variables for group, content in file.groups.items()}
         size = sum(
             np.prod(values.shape, dtype=float) * values.dtype.itemsize
             for each in variables.values()
             for values in each.values()
         )
-        if size > psutil.virtual_memory().total:
+        if size > host_memory():
             raise InputError(f"{path} holds {size / 1e9:,.0f} GB, more than this machine's memory. Open it on another.")
         arrays = {group: {name: values[...] for name, values in each.items()} for group, each in variables.items()}
-        return _rebuild(json.loads(arrays["facts"]["json"].tobytes()), arrays, dict(file.attrs))
+        facts = json.loads(arrays["facts"]["json"].tobytes())
+        for version in range(file.attrs["format_version"], FORMAT_VERSION):
+            facts, arrays = MIGRATIONS[version](facts, arrays)
+        return _rebuild(facts, arrays, dict(file.attrs))
 
 
-def fingerprint_of(path: Path) -> str | None:
-    """None for a file that holds no fit."""
+def header_of(path: Path) -> Header:
+    """A file's header, which is blank if the file holds no fit."""
     try:
         with _opened(path) as file:
-            return file.attrs["fingerprint"]
+            return Header(file.attrs["fingerprint"], json.loads(file.attrs.get("checksums", "{}")))
     except InputError:
-        return None
+        return Header(None, {})
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Any]:
+def _opened(path: Path, content: bytes | None = None) -> Iterator[Any]:
     foreign = InputError(f"{path} is not a saved fit. Give a file that `Fit.save` or `pypyip fit --out` wrote.")
     try:
-        with path.open("rb") as stream:
+        with io.BytesIO(content) if content else path.open("rb") as stream:
             if stream.read(len(HDF5_SIGNATURE)) != HDF5_SIGNATURE:
                 raise foreign
     except OSError as error:
@@ -121,7 +144,7 @@ def _opened(path: Path) -> Iterator[Any]:
     import h5netcdf
 
     try:
-        with h5netcdf.File(path, "r") as file:
+        with h5netcdf.File(io.BytesIO(content) if content else path, "r") as file:
             if file.attrs.get("format") != FORMAT:
                 raise foreign
             if (version := file.attrs["format_version"]) > FORMAT_VERSION:
@@ -152,6 +175,7 @@ def _flatten(record: Record) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]
             name: [found.hyperparameters.by_name(), found.log_posterior] for name, found in partitions.items()
         },
         "choice": record.choice,
+        "trails": {first: [trail.steps, len(trail.bests)] for first, trail in run.trails.items()},
     }
     stacked = sparse.vstack(list(network.layers.values()), "csr")
     arrays: dict[str, dict[str, Any]] = {
@@ -165,8 +189,10 @@ def _flatten(record: Record) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]
         | {name: found.labels for name, found in partitions.items()},
     }
     if run.searches:
-        found = run.searches.found._asdict()
-        arrays["searches"] = found.pop("hyperparameters").by_name() | found | {"done": run.searches.done}
+        arrays["searches"] = _flatten_candidates(run.searches.found) | {"done": run.searches.done}
+    for first, trail in run.trails.items():
+        arrays[f"trail_{first}"] = {"labels": trail.labels}
+        arrays |= {f"trail_{first}_{start}": _flatten_candidates(best) for start, best in enumerate(trail.bests)}
     if run.chains:
         draws = run.chains.draws
         facts["chains"] = {"sweeps": run.chains.sweeps, "room": draws.room}
@@ -199,19 +225,36 @@ def _rebuild(facts: dict[str, Any], arrays: dict[str, dict[str, Any]], attribute
     }
     searches = chains = None
     if found := arrays.get("searches"):
-        hyperparameters = Hyperparameters._make(map(found.get, Hyperparameters._fields))
-        candidates = Candidates(found["labels"], hyperparameters, found["log_posterior"], found["communities"])
-        searches = Searches(candidates, found["done"].astype(bool))
+        searches = Searches(_rebuild_candidates(found), found["done"].astype(bool))
+    trails = {
+        int(first): Trail(
+            tuple(steps),
+            arrays[f"trail_{first}"].get("labels"),
+            tuple(_rebuild_candidates(arrays[f"trail_{first}_{start}"]) for start in range(starts)),
+        )
+        for first, (steps, starts) in facts["trails"].items()
+    }
     if kept := arrays.get("draws"):
         traces = arrays.get("posterior", {}) | arrays.get("sample_stats", {})
         traces = {name: traces[name] for name in sorted(traces.keys() - {"chain", "draw"})}
         draws = Draws(traces, kept["labels"], kept["best_labels"], facts["chains"]["room"])
         chains = Chains(facts["chains"]["sweeps"], arrays["chain_state"], kept["capacities"], draws)
+    stages: dict[str, Any] = {"searches": searches, "chains": chains, "trails": trails}
     return Record(
         Problem(network, priors=priors, **facts["problem"], **known),
-        Run(Settings(**facts["settings"]), partitions["best"], searches=searches, chains=chains, **facts["run"]),
+        Run(Settings(**facts["settings"]), partitions["best"], **stages, **facts["run"]),
         attributes["fingerprint"],
         json.loads(attributes["versions"]),
         partitions.get("cut"),
         facts["choice"],
     )
+
+
+def _flatten_candidates(found: Candidates) -> dict[str, Any]:
+    arrays = found._asdict()
+    return arrays.pop("hyperparameters").by_name() | arrays
+
+
+def _rebuild_candidates(arrays: dict[str, Any]) -> Candidates:
+    hyperparameters = Hyperparameters._make(map(arrays.get, Hyperparameters._fields))
+    return Candidates(arrays["labels"], hyperparameters, arrays["log_posterior"], arrays["communities"])

@@ -53,6 +53,7 @@ class PartitionGibbs(MCMCKernel):
 
     sample_field = "z"
     default_fields = ("z", "overflow")
+    model = None  # ArviZ asks every kernel for its NumPyro model, and accepts that there is none
 
     def __init__(
         self,

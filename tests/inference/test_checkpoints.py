@@ -11,25 +11,21 @@ import pytest
 
 import pypyip_jax as pp
 from pypyip_jax.inference import chains, run
+from tests.commands import EAGER
 
 OPTIONS = {"chains": 2, "draws": 120, "warmup": 30, "progress": False}
 # Every round is short and is saved, and the process is killed in the middle of a write.
 KILLED = f"""
-import os, signal, sys, xarray
+import os, pathlib, signal, sys
 import pypyip_jax as pp
-from pypyip_jax.inference import checkpoints, run
-
-checkpoints.SECONDS_BETWEEN_CHECKPOINTS = checkpoints.LEAST_WORK_PER_WRITING = 0
-run.SECONDS_PER_ROUND, write, writes = 1e-9, xarray.DataTree.to_netcdf, []
-
-def write_and_die(tree, path, **options):
-    write(tree, path, **options)
-    writes.append(path)
-    if len(writes) == int(sys.argv[2]):
-        os.truncate(path, 1000)
+{EAGER}
+def write_or_die(path, content, write=pathlib.Path.write_bytes):
+    if os.path.exists(sys.argv[1]) and pp.load(sys.argv[1]).record.run.sweeps >= int(sys.argv[2]):
+        write(path, content[:1000])
         os.kill(os.getpid(), signal.SIGKILL)
+    write(path, content)
 
-xarray.DataTree.to_netcdf = write_and_die
+pathlib.Path.write_bytes = write_or_die
 pp.fit("lesmis", checkpoint=sys.argv[1], **{OPTIONS})
 """
 
@@ -67,9 +63,9 @@ def press_ctrl_c():
         signal.signal(signal.SIGINT, before)
 
 
-@pytest.mark.parametrize(("write", "sweeps"), [(2, 0), (5, 100)], ids=["searching", "sampling"])
-def test_killed_during_a_write(unbroken, tmp_path, write, sweeps):
-    command = [sys.executable, "-c", KILLED, tmp_path / "fit.nc", str(write)]
+@pytest.mark.parametrize("sweeps", [0, 100], ids=["searching", "sampling"])
+def test_killed_during_a_write(unbroken, tmp_path, sweeps):
+    command = [sys.executable, "-c", KILLED, tmp_path / "fit.nc", str(sweeps)]
     assert subprocess.run(command, check=False).returncode == -signal.SIGKILL
     assert (pp.load(tmp_path).finished, pp.load(tmp_path).record.run.sweeps) == (False, sweeps)
     assert_same(pp.load(tmp_path).extend(progress=False), unbroken)
@@ -136,6 +132,6 @@ def test_another_fit_is_not_resumed_or_replaced(unbroken, tmp_path):
 
 def test_ctrl_c_while_the_results_are_made_loses_nothing(unbroken, monkeypatch, tmp_path):
     monkeypatch.setattr(sys, "ps1", ">>> ", raising=False)
-    monkeypatch.setattr(pp.Fit, "write", lambda *_, **__: press_ctrl_c())
+    monkeypatch.setattr(pp.Fit, "summary", lambda *_, **__: press_ctrl_c())
     pp.fit("lesmis", out=tmp_path, **OPTIONS)
     assert_same(pp.load(tmp_path), unbroken)

@@ -7,9 +7,12 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pytest
 
 import pypyip_jax as pp
+from pypyip_jax.inference import messages
+from tests.commands import EAGER
 
 SHARDED = """
 import jax, numpy as np
@@ -32,12 +35,13 @@ assert run.best.log_posterior > -1976
 assert len({labels.tobytes() for labels in run.draws.labels[:, -1]}) == 5
 assert (run.draws.traces["lp"].mean(axis=1) > -2030).all()
 """
-# The command, with a checkpoint after every round.
-EAGER = """
-from pypyip_jax import cli
-from pypyip_jax.inference import checkpoints, run
-checkpoints.SECONDS_BETWEEN_CHECKPOINTS, checkpoints.LEAST_WORK_PER_WRITING, run.SECONDS_PER_ROUND = 0, 0, 1e-9
-cli.app()
+# The searches pause often, to be shared and saved.
+PAUSING = EAGER + "run.SECONDS_PER_SHARED_SEARCH = 0.05"
+GPUS_AFTER_JOINING = """
+import jax, sys
+from pypyip_jax.inference import hosts
+with hosts.joined(sys.argv[1], 1, 0):
+    print(jax.config.values["jax_cuda_visible_devices"])
 """
 DRAWS = 600
 
@@ -47,23 +51,32 @@ def test_chains_spread_over_all_devices():
     assert subprocess.run([sys.executable, "-c", SHARDED], env=environment, check=False).returncode == 0
 
 
+def free_address():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return f"127.0.0.1:{free.getsockname()[1]}"
+
+
 @pytest.fixture
-def start_both(tmp_path):
-    started = []
+def start_both(start, tmp_path):
+    def start_both():
+        command = ["fit", "lesmis", "--chains", 2, "--draws", DRAWS, "--out", tmp_path]
+        command += ["--coordinator", free_address(), "--processes", 2, "--process-id"]
+        return [start(*command, number, first=PAUSING) for number in (0, 1)]
 
-    def start():
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            address = f"127.0.0.1:{free.getsockname()[1]}"
-        command = [sys.executable, "-c", EAGER, "fit", "lesmis", "--chains", "2", "--draws", str(DRAWS)]
-        command += ["--out", tmp_path, "--coordinator", address, "--processes", "2", "--process-id"]
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        started.extend(subprocess.Popen([*command, number], **pipes) for number in "01")
-        return started[-2:]
+    return start_both
 
-    yield start
-    for process in started:
-        with process:
-            process.kill()
+
+@pytest.mark.parametrize(("tasks", "gpus"), [(2, "all"), (4, "0")], ids=["alone on its host", "sharing it"])
+def test_the_gpus_of_a_process_under_slurm(start, monkeypatch, tasks, gpus):
+    job = {"JOB_ID": 1, "STEP_NODELIST": "localhost", "STEP_NUM_NODES": 2, "NTASKS": tasks, "PROCID": 0, "LOCALID": 0}
+    for name, value in job.items():
+        monkeypatch.setenv(f"SLURM_{name}", str(value))
+    assert start(free_address(), program=GPUS_AFTER_JOINING).communicate()[0].strip() == gpus
+
+
+def test_a_message_cannot_hold_a_pickle():
+    with pytest.raises(ValueError, match="allow_pickle"):
+        messages.decode(messages.encode(np.array([print])))
 
 
 def test_two_processes_survive_the_loss_of_one_and_match_a_single_process(start_both, tmp_path):

@@ -35,7 +35,7 @@ def test_arviz_opens_the_file(lesmis_fit, saved):
     np.testing.assert_array_equal(data.posterior["beta"], lesmis_fit.to_arviz().posterior["beta"])
     assert data.sample_stats["lp"].dims == ("chain", "draw")
     with xarray.open_dataset(saved, engine="h5netcdf") as root:
-        assert (root.attrs["format_version"], root.attrs["seed"], root.attrs["device"]) == (1, 0, "cpu")
+        assert (root.attrs["format_version"], root.attrs["seed"], root.attrs["device"]) == (2, 0, "cpu")
 
 
 def test_names_layers_and_what_is_known_survive(tmp_path):
@@ -107,12 +107,12 @@ def test_a_bad_file_gets_a_message(saved, spoil, message):
 
 
 def test_a_failed_write_leaves_the_old_file(lesmis_fit, saved, monkeypatch):
-    def fill_the_disk(tree, path, **options):
-        path.write_bytes(b"half")
+    def fill_the_disk(path, content):
+        path.write_text("half")
         raise OSError(28, "No space left on device")
 
     before = saved.read_bytes()
-    monkeypatch.setattr(xarray.DataTree, "to_netcdf", fill_the_disk)
+    monkeypatch.setattr(type(saved), "write_bytes", fill_the_disk)
     with pytest.raises(pp.InputError, match="No space left"):
         lesmis_fit.save(saved)
     assert [path.read_bytes() for path in saved.parent.iterdir()] == [before]

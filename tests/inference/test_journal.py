@@ -1,0 +1,88 @@
+"""A search that is stopped at any step goes on to the result of an unbroken one."""
+
+import signal
+
+import networkx as nx
+import numpy as np
+import pytest
+
+import pypyip_jax as pp
+from pypyip_jax.inference import cycles, storage
+from pypyip_jax.inference.problem import pose
+from pypyip_jax.inference.run import Runner, Watch
+from pypyip_jax.inference.settings import Settings
+from pypyip_jax.inference.storage import Record
+from tests.commands import EAGER, wait_until
+
+# The search stands still after its twelfth anneal, as it seems to on a large network.
+STALLING = """
+import itertools, pathlib, sys, time
+from pypyip_jax.inference import cycles
+anneal, calls = cycles.anneal, itertools.count()
+def stalling(*arguments, **options):
+    if next(calls) == 12:
+        pathlib.Path("stalled").touch()
+        while not pathlib.Path("released").exists():
+            time.sleep(0.05)
+    return anneal(*arguments, **options)
+cycles.anneal = stalling
+"""
+
+
+@pytest.fixture
+def anneals(monkeypatch):
+    calls, anneal = [], cycles.anneal
+    monkeypatch.setattr(cycles, "anneal", lambda *given, **options: calls.append(1) or anneal(*given, **options))
+    return calls
+
+
+@pytest.mark.parametrize(
+    ("graph", "model", "parallel"),
+    [
+        (nx.les_miserables_graph(), "paper", False),
+        (nx.les_miserables_graph(), "paper", True),
+        (nx.gnm_random_graph(77, 254, seed=0), "affinity", False),  # no structure, so it tries every other start
+    ],
+    ids=["sequential", "parallel", "several starts"],
+)
+def test_a_search_is_stopped_at_every_step(graph, model, parallel, anneals, monkeypatch, tmp_path):
+    monkeypatch.setattr("pypyip_jax.inference.run.effort_for", lambda *_, **__: pp.inference.search.Effort(1e-3, 3))
+    [problem], settings = pose(graph, [model]), Settings(chains=2 if parallel else 1, draws=0)
+    unbroken = Runner(problem, settings, parallel=parallel)
+    unbroken.go(Watch())
+    work, run, stops = len(anneals), None, 0
+    while not (run and run.finished):
+        runner = Runner(problem, settings, run, parallel=parallel)
+        runner.go(Watch(deadline=0))
+        run, stops = runner.so_far(), stops + 1
+        if stops % 7 == 1:
+            storage.save(Record(problem, run, "", {}), tmp_path / "fit.nc")
+            run = storage.load(tmp_path / "fit.nc").run
+    assert stops > work > 10
+    assert len(anneals) == 2 * work
+    np.testing.assert_equal(run.searches, unbroken.searches)
+
+
+def test_the_trail_of_another_search_is_not_followed():
+    partial = pp.fit("lesmis", chains=2, draws=0, time_budget=1e-9, progress=False)
+    assert partial.record.run.trails
+    sampled = pp.fit("lesmis", chains=2, draws=20, progress=False)
+    assert partial.extend(20, progress=False).label_draws().equals(sampled.label_draws())
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_the_first_search_is_not_lost(start, anneals, monkeypatch, tmp_path, number):
+    monkeypatch.chdir(tmp_path)
+    unbroken = pp.fit("lesmis", chains=1, draws=0, progress=False)
+    work, killed = len(anneals), number == signal.SIGKILL
+    process = start("fit", "lesmis", "--chains", 1, "--draws", 0, "--out", ".", first=STALLING + EAGER * killed)
+    wait_until((tmp_path / "stalled").exists, process)
+    if not killed:
+        process.send_signal(number)
+    # The run is saved while the step is still under way.
+    wait_until(lambda: (tmp_path / "fit.nc").exists() and pp.load(".").record.run.progress > (0, 0, 30), process)
+    process.kill() if killed else (tmp_path / "released").touch()
+    assert process.wait() == (-number if killed else 130)
+    resumed = pp.fit("lesmis", chains=1, draws=0, out=".", progress=False)
+    assert work < len(anneals) < 2 * work - 5
+    np.testing.assert_equal(resumed.record.run.searches, unbroken.record.run.searches)
