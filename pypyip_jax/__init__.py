@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from pypyip_jax.api import fit, load, simulate
     from pypyip_jax.estimator import PYPIP
     from pypyip_jax.network import datasets
+    from pypyip_jax.network.labels import LabelTable
     from pypyip_jax.network.network import Network
     from pypyip_jax.network.read import read_network
     from pypyip_jax.posterior import metrics
@@ -22,6 +23,7 @@ __all__ = [
     "Fit",
     "InputError",
     "Interrupted",
+    "LabelTable",
     "Network",
     "compare",
     "datasets",
@@ -40,6 +42,7 @@ _MODULES = {"datasets": "network.datasets", "kernels": "kernels", "metrics": "po
 _HOMES = {
     "api": ("fit", "load", "simulate"),
     "estimator": ("PYPIP",),
+    "network.labels": ("LabelTable",),
     "network.network": ("Network",),
     "network.read": ("read_network",),
     "result": ("Fit", "Interrupted"),

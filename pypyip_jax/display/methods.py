@@ -108,8 +108,12 @@ def _convergence(fit: "Fit") -> str:
 def _result(fit: "Fit") -> list[str]:
     count = counted(fit.ensemble.communities, "community", "communities")
     if fit.ensemble.is_cut:
-        best = counted(len(np.unique(fit.record.run.best.labels)), "community", "communities")
-        found = f"The best partition found had {best}. We cut its hierarchy at {count}, and reassigned the vertices."
+        best = fit.record.run.best
+        found = (
+            f"The best partition found had {counted(len(np.unique(best.labels)), 'community', 'communities')} "
+            f"(log posterior {best.log_posterior:,.1f}). We cut its hierarchy at {count} and reassigned the vertices, "
+            f"and report that partition (log posterior {fit.log_posterior:,.1f})."
+        )
     elif fit.structure_found:
         found = f"We report the best partition found, with {count} (log posterior {fit.log_posterior:,.1f})."
     else:

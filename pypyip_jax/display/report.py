@@ -13,6 +13,7 @@ from markupsafe import Markup
 from pypyip_jax.display.colours import colours_of
 from pypyip_jax.display.text import counted, symbol, visible
 from pypyip_jax.display.vertices import DOUBTFUL_BELOW, Vertices
+from pypyip_jax.network.labelling import label_vertices
 
 if TYPE_CHECKING:
     from pypyip_jax.result import Fit
@@ -37,8 +38,13 @@ class Page:
     """What the templates ask of a fit, beyond its own summaries."""
 
     def __init__(self, fit: "Fit", truth: Any = None) -> None:
-        self.fit, self.truth, self.vertices = fit, truth, Vertices(fit)
-        self.alignment = None if truth is None else fit.align(truth)
+        self.fit, self.vertices = fit, Vertices(fit)
+        self.truth = self.alignment = None
+        if truth is not None:  # read once, for the figures and the picture
+            known = label_vertices(fit.record.problem.lookup, truth, "truth", must_exist=False)
+            labelled = known.codes >= 0
+            self.truth = pd.Series(known.distinct[known.codes[labelled]], fit.network.names[labelled])
+            self.alignment = fit.align(self.truth)._replace(unmatched=known.strangers)
 
     def picture(self, plot: str, width: float, height: float, **options: Any) -> str:
         """One of `Fit.plot`, this many inches in size, as the address of an SVG image."""

@@ -21,8 +21,10 @@ def finding(ensemble: Ensemble, kind: str, consensus: Callable[[], pd.Series]) -
     count, score = ensemble.communities, f"log posterior {ensemble.partition.log_posterior:,.1f}"
     communities = counted(count, "community", "communities")
     if ensemble.is_cut:
+        best = ensemble.run.best
         return (
-            f"{communities} as asked, {kind}; the best partition has {ensemble.run.best.labels.max() + 1:,} ({score})."
+            f"{communities} as asked, {kind} ({score}); "
+            f"the best partition has {len(np.unique(best.labels)):,} (log posterior {best.log_posterior:,.1f})."
         )
     if ensemble.run.structure:
         return f"{communities}, {kind} ({score})."

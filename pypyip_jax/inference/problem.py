@@ -3,8 +3,7 @@
 import dataclasses
 import hashlib
 import numbers
-import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Literal
 
@@ -18,14 +17,13 @@ from pypyip_jax.inference.settings import check_choice
 from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.hyperparameters import AFFINITY_PRIORS, PAPER_PRIORS, Priors
 from pypyip_jax.network.columns import Direction, Evidence, WeightAs, build_evidence
+from pypyip_jax.network.labelling import label_vertices
+from pypyip_jax.network.lookup import Lookup
 from pypyip_jax.network.network import Network
 from pypyip_jax.network.read import read_network
-from pypyip_jax.network.titles import find_ends
-from pypyip_jax.paths import as_path
 
 Model = Literal["paper", "affinity"]
 MODELS: tuple[Model, ...] = "paper", "affinity"
-ARRAYS = pd.Index, pd.Series, np.ndarray
 MOST_COMMUNITIES_IN_CUT = 2_500
 FIXED_RANGES = {"alpha": (1e-9, 1e9), "theta": (0, 1 - 1e-6), "beta": (1e-9, 1e6), "beta_in": (1e-9, 1e6)}
 
@@ -76,39 +74,18 @@ class Problem:
             parts += [links.indptr, links.indices, links.data]
         return digest(self.network.directed, list(self.network.layers), self.network.second_side, *parts)
 
-    def locate(self, names: Iterable[Any], *, must_exist: bool = True) -> np.ndarray:
-        """The numbers of these vertices, or −1. Names from a file are text, so 7 and "7" find each other."""
-        known = self.network.names
-        wanted = names if isinstance(names, ARRAYS) else list(names)
-        wanted = pd.Index(wanted, dtype=object if known.dtype == object else None, tupleize_cols=False).to_flat_index()
-        found = known.get_indexer(wanted)
-        if (missing := found < 0).any():
-            texts = known if known.inferred_type == "string" else known.map(str)
-            if texts.is_unique:
-                found[missing] = texts.get_indexer(wanted[missing].map(str))
-        if must_exist and (found < 0).any():
-            stranger = wanted[found < 0].tolist()[0]
-            raise InputError(f"The network has no vertex {stranger!r}. Name them like its first, {self._first_name!r}.")
-        return found
+    @cached_property
+    def lookup(self) -> Lookup:
+        """Finds the network's vertices by name."""
+        return Lookup(self.network)
 
-    @property
-    def _first_name(self) -> Any:
-        return self.network.names[:1].tolist()[0]
+    def locate(self, names: Any, *, must_exist: bool = True) -> np.ndarray:
+        """The numbers of these vertices, or −1. One name stands for a list of one."""
+        return self.lookup.locate(names, must_exist=must_exist)
 
-    def locate_pairs(self, pairs: Any) -> tuple[np.ndarray, np.ndarray]:
-        """The sources and targets of a list of pairs, a table with a pair on each row, or a tuple of two arrays."""
-        if isinstance(pairs, pd.MultiIndex):
-            pairs = pairs.to_frame()
-        if isinstance(pairs, pd.DataFrame) and pairs.shape[1] >= 2:
-            return tuple(self.locate(pairs.iloc[:, end]) for end in find_ends(pairs.columns) or (0, 1))  # type: ignore[return-value]
-        if isinstance(pairs, np.ndarray) and pairs.shape[1:] == (2,):
-            return self.locate(pairs[:, 0]), self.locate(pairs[:, 1])
-        if isinstance(pairs, tuple) and len(pairs) == 2 and all(isinstance(end, ARRAYS) for end in pairs):
-            pairs = zip(*pairs, strict=True) if len(pairs[0]) == len(pairs[1]) else [None]
-        pairs = list(pairs)
-        if not all(isinstance(pair, tuple | list | np.ndarray) and len(pair) == 2 for pair in pairs):
-            raise InputError("`pairs` is a list such as [(source, target)], or a table with a pair on each row.")
-        return self.locate([pair[0] for pair in pairs]), self.locate([pair[1] for pair in pairs])
+    def locate_pairs(self, pairs: Any, *, as_links: bool = True) -> tuple[np.ndarray, np.ndarray]:
+        """The numbers of the sources and the targets of these pairs. As links, they cross the sides."""
+        return self.lookup.locate_pairs(pairs, as_links=as_links)
 
     def check_cut(self, communities: int | None) -> None:
         """Refuse a number of communities that no partition can have."""
@@ -136,42 +113,8 @@ class Problem:
         return spread
 
     def numbered(self, labels: Any, option: str, *, must_exist: bool = True) -> tuple[np.ndarray, pd.Index]:
-        """Each vertex's place among the distinct labels, or −1, and those labels.
-
-        Takes a mapping or Series by vertex name, one label for each vertex in order, a list of sets, a table or a file.
-        """
-        if isinstance(labels, str | os.PathLike):
-            from pypyip_jax.network.labels import read_labels
-
-            labels = read_labels(as_path(labels), lambda names: self.locate(names, must_exist=False) >= 0)
-        if isinstance(labels, pd.DataFrame):
-            if labels.shape[1] not in (1, 2):
-                raise InputError(
-                    f"`{option}` has {labels.shape[1]} columns. Give only those of the vertex and its label."
-                )
-            labels = (labels if labels.shape[1] == 1 else labels.set_index(labels.columns[0])).iloc[:, 0]
-        if isinstance(labels, list | tuple) and labels and isinstance(labels[0], set | frozenset):
-            labels = {name: number for number, members in enumerate(labels) for name in members}
-        if isinstance(labels, Mapping):
-            labels = pd.Series(list(labels.values()), pd.Index(list(labels), tupleize_cols=False), object)
-        elif not isinstance(labels, pd.Series):
-            if not pd.api.types.is_list_like(labels) or len(labels) != len(self.network.names):
-                raise InputError(
-                    f"`{option}` takes a dict or Series by vertex name, or one label for each of the "
-                    f"{len(self.network.names):,} vertices."
-                )
-            labels = pd.Series(list(labels), self.network.names)
-        labels = labels.dropna()
-        places = self.locate(labels.index, must_exist=must_exist)
-        places, values = places[places >= 0], labels.to_numpy(object)[places >= 0]
-        if not len(places):
-            raise InputError(f"`{option}` labels no vertex of the network, whose first is {self._first_name!r}.")
-        by_vertex = np.full(len(self.network.names), None, object)
-        by_vertex[places] = values
-        if (clash := by_vertex[places] != values).any():
-            raise InputError(f"`{option}` gives the vertex {self.network.names[places[clash][0]]!r} two labels.")
-        codes, distinct = pd.factorize(by_vertex)
-        return codes, pd.Index(distinct, tupleize_cols=False)
+        """Each vertex's place among the distinct labels, or −1, and those labels."""
+        return label_vertices(self.lookup, labels, option, must_exist=must_exist)[:2]
 
     def on(self, network: Network) -> "Problem":
         """The same for a network of the same vertices, with fewer links."""

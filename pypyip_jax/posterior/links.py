@@ -1,5 +1,6 @@
 """Link prediction: the number of arcs that the posterior expects between two vertices, given their degrees."""
 
+import dataclasses
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -77,13 +78,15 @@ class LinkScorer:
 
     def is_open(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """Whether each pair could be a link, and is none yet."""
-        observed = self._observed[sources, targets] if len(sources) else np.zeros(0)
+        ends = (sources, targets) if self.network.directed else np.sort([sources, targets], axis=0)
+        observed = self._observed[*ends] if len(sources) else np.zeros(0)
         return (observed == 0) & (sources != targets) & self._cross(sources, targets)
 
     @cached_property
     def _observed(self) -> sparse.csr_array:
-        view, reverse = self.ends[0]
-        return view.by_tail if reverse else view.arcs
+        """The linked pairs, whatever their weight, in the network's layers that the view draws on."""
+        layers = {name: self.network.layers[name] for name in self.ends[0][0].network_layers}
+        return dataclasses.replace(self.network, layers=layers).pairs()
 
     def _cross(self, sources: np.ndarray, targets: np.ndarray) -> Any:
         sides = self.network.second_side
@@ -109,7 +112,7 @@ class LinkScorer:
         chances = patterns.chance(cells.col, cells.row, cells.data)
         highest = chances * degrees[order[starts[cells.col]]]
         # Observed links fill the top terms too.
-        terms = most + min(patterns.view.arcs.nnz, MOST_TERMS)
+        terms = most + min(self._observed.nnz * (1 if self.network.directed else 2), MOST_TERMS)
         threshold = highest.max(initial=0)
         while True:
             threshold /= 1.5

@@ -1,11 +1,11 @@
 """Whom each community links to: the patterns η, for one direction and for one layer or all."""
 
-from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 from scipy import sparse
 
 from pypyip_jax.errors import InputError
@@ -29,6 +29,9 @@ class View:
         if not chosen:
             raise InputError(f"There is no layer {layer!r}. The layers are: {'; '.join(evidence.layer_names)}.")
         self.problem, self.layers, self.all_layers = problem, len(chosen), len(evidence.layer_names)
+        # A pair has one weight in a layer of the network, so a link of any class closes it to the others.
+        is_class = any(str(layer) == kind for _, kind in evidence.layers)
+        self.network_layers = set(problem.network.layers) if is_class else {evidence.layers[at][0] for at in chosen}
         self.direction = direction or evidence.directions[0]
         tails, first = len(evidence.tails), evidence.directions.index(self.direction) * self.all_layers
         whole = evidence.matrix
@@ -89,13 +92,13 @@ class Patterns:
         return (self.counts.sum(axis=0) + self.view.layers * self.layer_mass) / self.totals
 
 
-def pattern_table(patterns: Patterns, chosen: Iterable[int] | None) -> pd.DataFrame:
-    """Communities × linked vertices; each row sums to 1."""
+def pattern_table(patterns: Patterns, chosen: Any) -> pd.DataFrame:
+    """Communities × linked vertices, for one community, several or all; each row sums to 1."""
     problem = patterns.view.problem
     tails, everyone = problem.evidence.tails, np.arange(patterns.communities)
-    communities = everyone if chosen is None else np.array(list(chosen))
-    if not (len(communities) and np.isin(communities, everyone).all()):
-        raise InputError(f"`communities` lists numbers from 0 to {everyone[-1]}.")
+    communities = everyone if chosen is None else np.array(list(chosen) if is_list_like(chosen) else [chosen])
+    if communities.ndim > 1 or communities.dtype.kind not in "iu" or not np.isin(communities, everyone).all():
+        raise InputError(f"`communities` is one or more numbers from 0 to {everyone[-1]}.")
     check_table(len(communities), len(tails), "Name the `communities` that you need, or use `partners`")
     counts = patterns.counts[tails][:, communities].T.toarray()
     table = patterns.chance(communities[:, None], tails, counts) / patterns.shares[communities, None]

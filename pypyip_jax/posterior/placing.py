@@ -11,10 +11,9 @@ from pypyip_jax.errors import InputError
 from pypyip_jax.inference.problem import Problem
 from pypyip_jax.model.hyperparameters import Hyperparameters
 from pypyip_jax.network.columns import weight_classes
-from pypyip_jax.network.network import Network
-from pypyip_jax.network.read import read_network
 from pypyip_jax.posterior.ensemble import Ensemble
 from pypyip_jax.posterior.limits import check_table
+from pypyip_jax.posterior.new_links import NewLinks, read_new_links
 
 MOST_DRAWS, FEWEST_DRAWS, WORK_OF_ALL_DRAWS = 200, 4, 30_000_000
 
@@ -22,11 +21,10 @@ MOST_DRAWS, FEWEST_DRAWS, WORK_OF_ALL_DRAWS = 200, 4, 30_000_000
 def place(ensemble: Ensemble, links: Any, read_options: dict[str, Any]) -> pd.DataFrame:
     """By new vertex: its likeliest community, the chance of that, and the chance of one that the fit lacks."""
     problem, count = ensemble.problem, ensemble.communities
-    given = read_network(links, **{"directed": problem.network.directed} | read_options)
-    places = problem.locate(given.names, must_exist=False)
-    if (places >= 0).all():
+    given = read_new_links(problem.lookup, links, read_options)
+    if (given.places >= 0).all():
         raise InputError("Every vertex of these links is in the fit already, so there is none to place.")
-    arcs = _arcs_of_new_vertices(problem, given, places)
+    arcs = _arcs_of_new_vertices(problem, given)
     check_table(arcs.shape[0], count + 1, "Place fewer vertices at a time")
     work = problem.evidence.matrix.nnz + arcs.shape[0] * count
     most = int(np.clip(WORK_OF_ALL_DRAWS // work, FEWEST_DRAWS, MOST_DRAWS))
@@ -43,15 +41,13 @@ def place(ensemble: Ensemble, links: Any, read_options: dict[str, Any]) -> pd.Da
         "confidence": shares[:, :-1].max(axis=1),
         "other": shares[:, -1],
     }
-    placed = pd.DataFrame(table, given.names[places < 0]).astype({"community": "Int64"})
+    placed = pd.DataFrame(table, given.names[given.places < 0]).astype({"community": "Int64"})
     return placed.mask(np.broadcast_to(np.diff(arcs.indptr)[:, None] == 0, placed.shape))
 
 
-def _arcs_of_new_vertices(problem: Problem, given: Network, places: np.ndarray) -> sparse.csr_array:
+def _arcs_of_new_vertices(problem: Problem, given: NewLinks) -> sparse.csr_array:
     """New vertices × the fit's columns. Links between two new vertices have no column."""
-    network, evidence = problem.network, problem.evidence
-    if given.weighted != network.weighted or not given.layers.keys() <= network.layers.keys():
-        raise InputError("The new links need `weight` and `layer` as the fit had them, and no layer that it lacks.")
+    network, evidence, places = problem.network, problem.evidence, given.places
     tails = np.flatnonzero(np.isin(places, evidence.tails))
     shape = len(places), len(evidence.tails)
     to_tails = sparse.csr_array((np.ones(len(tails)), (tails, np.searchsorted(evidence.tails, places[tails]))), shape)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pypyip_jax.errors import InputError
+from pypyip_jax.network.labelling import Labelling, label_vertices
 from pypyip_jax.posterior import metrics
 from pypyip_jax.posterior.ensemble import Ensemble
 from pypyip_jax.posterior.matching import renumbered
@@ -19,14 +20,24 @@ class Alignment(NamedTuple):
     agreement: float  # the share of vertices in matching communities
     nmi: float
     ami: float
+    unmatched: pd.Index  # the names that the other labels, but that are no vertex of this network
+
+    @property
+    def vertices(self) -> int:
+        """How many vertices the figures rest on."""
+        return len(self.labels)
 
     def __repr__(self) -> str:
-        return f"Agreement {self.agreement:.1%}, NMI {self.nmi:.3f}, AMI {self.ami:.3f}\n{self.table!r}"
+        figures = f"Agreement {self.agreement:.1%}, NMI {self.nmi:.3f}, AMI {self.ami:.3f}"
+        figures += f", over {self.vertices:,} vertices."
+        if len(self.unmatched):
+            figures += f" The network lacks {len(self.unmatched):,} of the names, first {self.unmatched.tolist()[0]!r}."
+        return f"{figures}\n{self.table!r}"
 
 
 def against_truth(ensemble: Ensemble, truth: Any) -> pd.Series:
-    """Every metric, and the number of communities, which the error rate needs beside it."""
-    known, labels = _both(ensemble, truth, "truth")[:2]
+    """Every metric, the number of communities, how many vertices were compared, and how many names were no vertex."""
+    known, labels, labelling = _both(ensemble, truth, "truth")
     edges = np.column_stack(ensemble.problem.network.pairs().nonzero())
     return pd.Series(
         {
@@ -35,30 +46,34 @@ def against_truth(ensemble: Ensemble, truth: Any) -> pd.Series:
             "f1": metrics.f1(known, labels, edges),
             "error_rate": metrics.error_rate(known, labels),
             "communities": ensemble.communities,
+            "vertices": len(labels),
+            "unmatched": len(labelling.strangers),
         }
     )
 
 
 def align(ensemble: Ensemble, other: Any) -> Alignment:
     """Match the other's communities to the fit's, one to one."""
-    theirs, own, their_names = _both(ensemble, other, "other")
+    theirs, own, labelling = _both(ensemble, other, "other")
     aligned = renumbered(theirs.to_numpy(), own.to_numpy(), ensemble.communities)
     table = pd.crosstab(own.rename("community"), theirs)
     return Alignment(
         pd.Series(aligned, ensemble.problem.network.names[own.index], name="community"),
-        table.set_axis(their_names[table.columns], axis=1),
+        table.set_axis(labelling.distinct[table.columns], axis=1),
         float((aligned == own).mean()),
         metrics.nmi(theirs, own),
         metrics.ami(theirs, own),
+        labelling.strangers,
     )
 
 
-def _both(ensemble: Ensemble, other: Any, option: str) -> tuple[pd.Series, pd.Series, pd.Index]:
-    """The other labels and the fit's by vertex number, where there are both; and the names of the other labels."""
+def _both(ensemble: Ensemble, other: Any, option: str) -> tuple[pd.Series, pd.Series, Labelling]:
+    """The other labels and the fit's by vertex number, where there are both; and the other labels whole."""
     problem = ensemble.problem
-    codes, names = problem.numbered(other, option, must_exist=False)
-    own = problem.by_vertex(ensemble.labels)
+    labelling = label_vertices(problem.lookup, other, option, must_exist=False)
+    codes, own = labelling.codes, problem.by_vertex(ensemble.labels)
     both = np.flatnonzero((codes >= 0) & (own >= 0))
-    if not len(both):
-        raise InputError(f"`{option}` labels no vertex that has a community, so there is nothing to compare.")
-    return pd.Series(codes[both], both), pd.Series(own[both], both), names
+    if len(both) < 2:
+        count = "only 1 vertex" if len(both) else "no vertex"
+        raise InputError(f"The labels name {count} that has a community, so there is nothing to compare. Label more.")
+    return pd.Series(codes[both], both), pd.Series(own[both], both), labelling

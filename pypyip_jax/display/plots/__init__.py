@@ -1,6 +1,5 @@
 """The pictures of a fit."""
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -49,8 +48,6 @@ class Plots:
         with_tree = order == "hierarchy" and not fit.network.two_mode
         if truth is not None:
             known, names = fit.record.problem.numbered(truth, "truth", must_exist=False)
-            if not len(names):
-                raise InputError("`truth` labels no vertex of this fit. Give a dict or Series by vertex name.")
         ax = panel = canvas.axes_or_new(
             ax, 7.5 if truth is None else 13, (7 if truth is None else 6.3) + 1.5 * with_tree
         )
@@ -125,7 +122,7 @@ class Plots:
         ax.set_xlabel("community")
         return ax
 
-    def co_membership(self, ax: Axes | None = None, *, vertices: Iterable[Any] | None = None) -> Axes:
+    def co_membership(self, ax: Axes | None = None, *, vertices: Any = None) -> Axes:
         """The chance that two vertices share a community: for these `vertices`, or up to 300 spread over all."""
         everyone = np.concatenate(self._vertices.members)
         if vertices is None:
