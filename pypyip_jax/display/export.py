@@ -1,5 +1,6 @@
 """Write tables as CSV, Parquet or Excel, and the network with its communities for Gephi."""
 
+import csv
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -10,10 +11,10 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from pypyip_jax.display import graph_files, tables
-from pypyip_jax.display.text import spreadsheet_safe
 from pypyip_jax.errors import InputError
 from pypyip_jax.files import replacing
 from pypyip_jax.inference.settings import check_choice
+from pypyip_jax.network.formulas import guarded
 
 if TYPE_CHECKING:
     from pypyip_jax.result import Fit
@@ -55,10 +56,13 @@ def _with_text(table: pd.DataFrame, write: Callable[[Any], Any]) -> pd.DataFrame
 
 
 def _write_csv(table: pd.DataFrame, path: Path) -> None:
-    table = _with_text(table, spreadsheet_safe)
+    table = _with_text(table, guarded)
+    texts = ["\n".join(["", *column.dropna()]) for _, column in table.items() if column.dtype == object]
     # Before Python 3.13, a carriage return in a name is quoted only if lines end in one.
-    has_return = any("\r" in "".join(table[title].dropna()) for title in table if table[title].dtype == object)
-    table.to_csv(path, index=False, lineterminator="\r\n" if has_return else "\n")
+    line_end = "\r\n" if any("\r" in text for text in texts) else "\n"
+    # Only quotes keep a name such as "# 5 Main St" from reading as a comment.
+    quoting = csv.QUOTE_NONNUMERIC if any(re.search(r"\n[#%]+\s", text) for text in texts) else csv.QUOTE_MINIMAL
+    table.to_csv(path, index=False, lineterminator=line_end, quoting=quoting)
 
 
 def _usual_sheets(fit: "Fit") -> dict[str, pd.DataFrame]:

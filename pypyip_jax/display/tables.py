@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from pypyip_jax.network.edge_table import SIDE_TITLES
+
 if TYPE_CHECKING:
     from pypyip_jax.result import Fit
 
@@ -47,7 +49,13 @@ def edges(fit: "Fit") -> pd.DataFrame:
     if network.weighted:
         table["weight"] = np.concatenate([links.data for links in by_layer])
     communities = fit.labels.array
-    return pd.DataFrame(table | {"source_community": communities[sources], "target_community": communities[targets]})
+    table |= {"source_community": communities[sources], "target_community": communities[targets]}
+    # What the reader needs to see the same network again.
+    if network.directed:
+        table["type"] = _coded(np.zeros(len(sources), np.int8), pd.Index(["Directed"]))
+    if network.second_side is not None:
+        table |= zip(SIDE_TITLES, 1 + network.second_side[np.array([sources, targets])].astype(np.int8), strict=True)
+    return pd.DataFrame(table)
 
 
 def _coded(codes: np.ndarray, names: pd.Index) -> Any:

@@ -3,8 +3,6 @@
 import re
 
 _UNSHOWN = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-_FORMULA_START = re.compile(r"\s*[=+@-]|[\t\r]")
-_HARMLESS = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|@[\w.]+")
 _SYMBOLS = {"alpha": "α", "theta": "θ", "beta": "β", "beta_in": "β_in", "total_log_likelihood": "log-likelihood"}
 
 
@@ -21,16 +19,6 @@ def visible(name: object, longest: int | None = None) -> str:
     """
     text = _UNSHOWN.sub(lambda found: escaped(found[0]), str(name))
     return text if longest is None or len(text) <= longest else f"{text[: longest - 1]}…"
-
-
-def spreadsheet_safe(name: object) -> str:
-    """Put an apostrophe before a name that a spreadsheet would run as a formula.
-
-    >>> [spreadsheet_safe(name) for name in ("=1+1", "@alice", "-1")]
-    ["'=1+1", '@alice', '-1']
-    """
-    text = str(name)
-    return f"'{text}" if _FORMULA_START.match(text) and not _HARMLESS.fullmatch(text) else text
 
 
 def counted(count: int, one: str, many: str | None = None) -> str:

@@ -40,20 +40,25 @@ def recur(codes: np.ndarray, among: np.ndarray) -> bool:
     return bool(np.isin(among, codes[codes >= 0]).any())
 
 
-def spread(rows: int) -> np.ndarray:
+def spread(rows: int, most: int = SAMPLE) -> np.ndarray:
     """A sample of rows from top to bottom, since the first rows of a sorted file are not typical."""
-    return np.linspace(0, rows - 1, min(rows, SAMPLE)).astype(int)
+    return np.linspace(0, rows - 1, min(rows, most)).astype(int)
 
 
 def kinds_of(values: np.ndarray) -> np.ndarray:
     """What each value looks like: BLANK, ZERO, ONE, another NUMBER, a MARK such as x or NA, or TEXT."""
-    codes, distinct = pd.factorize(values.ravel())
-    return np.array([*(_kind(str(value).lower()) for value in distinct), BLANK], np.int8)[codes].reshape(values.shape)
+    codes, distinct = pd.factorize(np.array([None if cell is None else _text(cell) for cell in values.flat], object))
+    return np.array([*(_kind(value.lower()) for value in distinct), BLANK], np.int8)[codes].reshape(values.shape)
 
 
 def is_number(kinds: np.ndarray) -> np.ndarray:
     """Which kinds are numbers."""
     return (kinds >= ZERO) & (kinds <= NUMBER)
+
+
+def _text(cell: Any) -> str | None:
+    """Cells of a DataFrame may be lists, which cannot be compared, or any of pandas's missing values."""
+    return cell if isinstance(cell, str) else None if pd.isna(cell) is True else str(cell)
 
 
 def _kind(text: str) -> int:

@@ -2,33 +2,43 @@
 
 import csv
 import io
+import itertools
 import re
-import unicodedata
 from collections import Counter
+from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from pypyip_jax.errors import InputError
 from pypyip_jax.network.cells import SAMPLE, Cells
 from pypyip_jax.network.limits import MOST_COLUMNS, check_expansion
 from pypyip_jax.network.network import ReadOptions
-from pypyip_jax.network.titles import find_ends
+from pypyip_jax.network.text_codes import encode
+from pypyip_jax.network.titles import find_ends, find_twins
 
 SEPARATORS = "\t", ";", ",", "|", " "
 SAMPLE_BYTES = 2**22
-CHUNK_CELLS = 2**21
+CHUNK_ROWS = 2**9
+CHUNK_CELLS = 2**18
+FOLDED_WIDTH = 64
+# The three lines that networkx puts above an adjacency list: the command, the time and the graph's name.
+NETWORKX_COMMENTS = re.compile(rb"#.*\n# GMT .*\n#.*\n")
 # "#tag" is a name, unless it stands above rows of numbers.
 _COMMENT = rb"(?:[#%]+(?: .*)?|sep=.|```\w*)"
-_TOP_COMMENTS = re.compile(rb"(?:[#%%].*\n)++(?=\d+ +\d)|(?:(?:%b|[ \t]*)\n)*+" % _COMMENT)
+_TOP_COMMENTS = re.compile(
+    rb"%b|(?:[#%%].*\n)++(?=\d+ +\d)|(?:(?:%b|[ \t]*)\n)*+" % (NETWORKX_COMMENTS.pattern, _COMMENT)
+)
 _LATER_COMMENT = re.compile(rb"\n%b(?=\n|$)" % _COMMENT)
 
 
 def split_text(data: bytes, options: ReadOptions) -> tuple[Cells, str, str]:
-    """The cells without surrounding spaces, empty rows or empty columns; the separator; and the comments on top."""
+    """The cells without surrounding spaces, empty rows or empty columns; the separator; and the comments on top.
+
+    Short rows are filled with blanks. With the layout "adjacency", a very long row goes on in further rows that repeat
+    its first cell and its line, so that one hub does not widen the whole table.
+    """
     comments = _TOP_COMMENTS.match(data)[0]  # type: ignore[index]
     data, first_line = data[len(comments) :], comments.count(b"\n") + 1
     sample = _LATER_COMMENT.sub(b"", b"\n" + data[:SAMPLE_BYTES]).decode(errors="ignore").strip("\n ")
@@ -48,15 +58,18 @@ def split_text(data: bytes, options: ReadOptions) -> tuple[Cells, str, str]:
     # NumPy, networkx and SNAP write the header as the last comment.
     last = comments.rpartition(b"\n")[0].rpartition(b"\n")[2].lstrip(b"#% ")
     titles = _split([last.decode()], separator)[0]
-    if options.header is None and len(titles) == len(rows[0]) and find_ends(titles) and not find_ends(rows[0]):
+    twins = [twins for twins in find_twins(titles) if twins.name_vertices or not twins.counted]
+    if options.header is None and len(titles) == len(rows[0]) and twins and not find_ends(rows[0]):
         data, first_line = last + b"\n" + data, first_line - 1
-    return _parse(data, separator, max(map(len, rows)), first_line), separator, comments.decode()
+    cells = _parse(data, separator, max(map(len, rows)), first_line, options.layout == "adjacency")
+    return cells, separator, comments.decode()
 
 
 def too_many_fields(line: int) -> InputError:
     """The message for a row that is longer than the first."""
     return InputError(
-        f"Line {line} has more fields than the first row. Mend it, or put quotes round a name that holds the separator."
+        f"Line {line} has more fields than the first row. Mend it, or put quotes round a name that holds the "
+        "separator. If each row lists a vertex and its neighbours, give `layout='adjacency'` (--layout adjacency)."
     )
 
 
@@ -69,14 +82,14 @@ def _split(lines: list[str], separator: str) -> list[list[str]]:
 
 
 def _separator(lines: list[str]) -> str:
-    """The one that reveals known titles, or else cuts most lines into equal numbers of fields. Spaces come last."""
+    """The one that reveals known titles, or else cuts most lines, and most evenly. Spaces come last."""
     if all(re.fullmatch(r"\d+ +\d+( +[-\d.,]+)*", line) for line in lines):
         return " "  # any comma is a decimal one
 
     def merit(separator: str) -> tuple[bool, float]:
         rows = _split(lines, separator)
         widths = Counter(len(row) for row in rows if len(row) > 1)
-        agreeing = max(widths.values(), default=0) / len(rows)
+        agreeing = (max(widths.values(), default=0) + 2 * widths.total()) / (3 * len(rows))
         if separator == " ":  # which names and titles hold too
             return False, agreeing * 0.6
         return agreeing > 0 and any(find_ends(row[:SAMPLE]) for row in rows[:10]), agreeing
@@ -90,25 +103,31 @@ def _separator(lines: list[str]) -> str:
     return best
 
 
-def _parse(data: bytes, separator: str, width: int, first_line: int) -> Cells:
-    if width > MOST_COLUMNS:
-        raise InputError(f"It has more than the limit of {MOST_COLUMNS:,} columns. Give the links as an edge list.")
-    check_expansion(4 * width * data.count(b"\n"), len(data))
-    if flat := _even_columns(data, separator, width):
-        codes, texts = _encode(flat)
+def _parse(data: bytes, separator: str, width: int, first_line: int, fold: bool) -> Cells:
+    if not fold:
+        _check_shape(data.count(b"\n"), width, len(data))
+    if flat := _even_columns(data, separator, width) if width <= MOST_COLUMNS else []:
+        codes, texts = encode(flat)
         codes = codes.reshape(width, -1).T
+        cells = Cells(codes, texts, np.arange(first_line, first_line + len(codes)))
     else:
-        width += 1  # pandas cuts a long row short in silence if it starts a chunk, so leave room to see it
-        codes, texts = _encode(_padded_rows(data, separator, width, first_line))
-        codes = codes.reshape(-1, width)
-    if not (filled := codes >= 0).any():
+        cells = _uneven_rows(data, separator, first_line, fold)
+    if cells.codes.min() >= 0:
+        return cells
+    if not (filled := cells.codes >= 0).any():
         raise InputError("Every cell is empty, so there is nothing to fit. Check that this is the right file.")
-    cells = Cells(codes, texts, np.arange(first_line, first_line + len(codes)))
-    return cells if filled.all() else cells.part(filled.any(axis=1), filled.any(axis=0))
+    return cells.part(filled.any(axis=1), filled.any(axis=0))
+
+
+def _check_shape(rows: int, width: int, file_bytes: int) -> None:
+    remedy = "Give the links as an edge list, or, if each row lists neighbours, give `layout='adjacency'` (--layout)."
+    if width > MOST_COLUMNS:
+        raise InputError(f"It has more than the limit of {MOST_COLUMNS:,} columns. {remedy}")
+    check_expansion(4 * width * rows, file_bytes, remedy)
 
 
 def _even_columns(data: bytes, separator: str, width: int) -> list[pa.Array]:
-    """Column after column, or nothing: Arrow is ten times as fast as pandas, but takes only a regular table."""
+    """Column after column, or nothing: Arrow is ten times as fast as Python, but takes only a regular table."""
     padding = [b"  ", b"\t", b"\n "] if separator == " " else [separator.encode() + b' "', b'\n "']
     if data.count(b'"') % 2 or data.startswith(b" ") or any(mark in data for mark in padding):
         return []
@@ -125,40 +144,51 @@ def _even_columns(data: bytes, separator: str, width: int) -> list[pa.Array]:
     return [chunk for column in table.columns for chunk in column.chunks]
 
 
-def _padded_rows(data: bytes, separator: str, width: int, first_line: int) -> list[pa.Array]:
+def _uneven_rows(data: bytes, separator: str, first_line: int, fold: bool) -> Cells:
     """Row after row, with blanks to fill the short ones."""
+    chunks, lengths, pending = [], [], list[str]()
+    for rows in _row_batches(data, separator, first_line):
+        lengths.append(np.fromiter(map(len, rows), np.int32))
+        pending += itertools.chain.from_iterable(rows)
+        if len(pending) > CHUNK_CELLS:
+            chunks.append(pa.array(pending, pa.large_string()))
+            pending.clear()
+    flat, texts = encode([*chunks, pa.array(pending, pa.large_string())])
+    length = np.concatenate(lengths)
+    lines = np.arange(first_line, first_line + len(length))
+    if fold:
+        flat, length, lines = _folded(flat, length, lines)
+    _check_shape(len(length), length.max(), len(data))
+    codes = np.full((len(length), length.max()), -1, np.int32)
+    codes[np.arange(length.max()) < length[:, None]] = flat
+    return Cells(codes, texts, lines)
+
+
+def _row_batches(data: bytes, separator: str, first_line: int) -> Iterator[list[list[str]]]:
+    lines = io.TextIOWrapper(io.BytesIO(data.replace(b"\t", b" ") if separator == " " else data), "utf-8", newline="\n")
+    # An empty last line stays an empty row, unless an open quote swallows it.
+    reader = csv.reader(itertools.chain(lines, ["\n"]), delimiter=separator, skipinitialspace=True)
+    count, rows = 0, list[list[str]]()
     try:
-        with pd.read_csv(
-            io.BytesIO(data),
-            sep=r"\s+" if separator == " " else separator,
-            names=range(width),
-            dtype=object,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            low_memory=False,
-            chunksize=CHUNK_CELLS // width,
-        ) as chunks:
-            return [pa.array(chunk.to_numpy().ravel(), pa.large_string()) for chunk in chunks]
-    except pd.errors.ParserError as error:
-        if found := re.search(r"fields in line (\d+)", str(error)):
-            raise too_many_fields(int(found[1]) + first_line - 1) from None
-        if found := re.search(r"string starting at row (\d+)", str(error)):
-            raise InputError(f"Line {int(found[1]) + first_line} opens a quote that is not closed. Close it.") from None
-        raise InputError(f"It is not a well-formed table ({str(error).strip()}). Save it again as CSV.") from None
+        while True:
+            last, rows = rows[-1:], []
+            rows.extend(itertools.islice(reader, CHUNK_ROWS))
+            if not rows:
+                break
+            count += len(rows)
+            yield rows
+    except csv.Error:  # a field too long to be a name
+        count, last = count + len(rows) + 1, []
+    if last != [[]]:
+        raise InputError(f"Line {first_line + count - 1} opens a quote that is not closed. Close it.")
 
 
-def _encode(flat: list[pa.Array]) -> tuple[np.ndarray, np.ndarray]:
-    """Each cell's code, and the distinct texts. A blank is -1, and e with a separate accent is é if both occur."""
-    encoded = pa.chunked_array(flat).dictionary_encode()
-    texts = pc.utf8_trim_whitespace(untrimmed := encoded.chunks[-1].dictionary)
-    codes = np.arange(len(texts), dtype=np.int32)
-    if texts != untrimmed:
-        codes = pc.index_in(texts, texts).to_numpy().copy()  # the first that is the same once trimmed
-    codes[pc.indices_nonzero(pc.equal(texts, ""))] = -1
-    places = pc.indices_nonzero(pc.invert(pc.string_is_ascii(texts)))
-    accented = texts.take(places).to_pylist()
-    code_of = dict(zip(accented, codes[places], strict=True))
-    for text, place in zip(accented, places.to_pylist(), strict=True):
-        codes[place] = code_of.get(unicodedata.normalize("NFC", text), codes[place])
-    return codes[np.concatenate([chunk.indices for chunk in encoded.chunks])], texts.to_numpy(zero_copy_only=False)
+def _folded(flat: np.ndarray, length: np.ndarray, lines: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Cut long rows into several that each start with the row's first cell."""
+    starts = np.cumsum(length) - length
+    row = np.repeat(np.arange(len(length)), length)
+    place = np.arange(len(flat)) - starts[row]
+    cuts = np.flatnonzero((place > 1) & ((place - 1) % FOLDED_WIDTH == 0))
+    opens = np.insert(place == 0, cuts, True)
+    flat, row = np.insert(flat, cuts, flat[starts[row[cuts]]]), np.insert(row, cuts, row[cuts])
+    return flat, np.diff(np.flatnonzero(opens), append=len(flat)), lines[row[opens]]

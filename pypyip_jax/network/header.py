@@ -9,11 +9,9 @@ import pandas as pd
 from pypyip_jax.errors import InputError
 from pypyip_jax.network.cells import MARK, ONE, SAMPLE, TEXT, Cells, is_number, kinds_of, recur, spread
 from pypyip_jax.network.network import ReadOptions
-from pypyip_jax.network.titles import find_ends
+from pypyip_jax.network.titles import find_series, find_twins, is_nominee_title, words_of
 
 TITLE_ROWS = 30
-# Titles such as protein1, protein2 and actor_a, actor_b.
-_NUMBERED = re.compile(r"(\D+)1,(\1)2|(.+[^a-z]|node)a,(\3)b", re.IGNORECASE)
 
 
 def table_start(cells: Cells, options: ReadOptions) -> int:
@@ -52,8 +50,8 @@ def counts_from_zero(row: np.ndarray) -> bool:
 
 def has_known_titles(row: np.ndarray, options: ReadOptions) -> bool:
     """Titles that an option names, or those of ends that are unlikely as names."""
-    if ends := find_ends(row):
-        return not _NUMBERED.fullmatch(",".join(row[list(ends)]))
+    if any(not twins.counted for twins in find_twins(row)):
+        return True
     named = {title.lower() for title in options.columns if not title.isdigit()}
     return bool(named & {str(title).lower() for title in row})
 
@@ -81,18 +79,52 @@ def is_header(cells: Cells, shown: bool) -> bool:
     returns = first[0] is not None and recur(cells.codes[0, :2], cells.codes[1:, :2])
     if shown and (not returns or counts_from_zero(first)):
         return True
+    if not shown and _gives_sizes(cells):
+        raise _header_or_link(cells, "the numbers of vertices and links")
+    if len(cells) == 1 and len(first) > 2 and kinds_of(first)[2] == TEXT:
+        raise _header_or_link(cells, "a header with no rows below it,")
     if not shown and (returns or len(cells) == 1 or (numbers and not counts_from_zero(first))):
         return False
-    if titles := _NUMBERED.fullmatch(",".join(map(str, first[list(find_ends(first) or (0, 1))]))):
-        stem = titles[1] or titles[3]
-        if not any(str(name).startswith(stem) for name in cells.text(slice(1, SAMPLE)).flat):
-            return True
+    if _has_counted_titles(cells):
+        return True
     raise _header_or_link(cells, "a header")
+
+
+def lists_have_header(cells: Cells, options: ReadOptions) -> bool:
+    """For the first row of an adjacency list, whose names return below unless they are titles."""
+    if options.header is not None:
+        return options.header
+    if len(cells) == 1 or recur(cells.codes[0], cells.codes[cells.lines > cells.lines[0]]):
+        return False
+    first = cells.text(0)
+    if shows_header(cells, options) or _has_counted_titles(cells) or any(map(is_nominee_title, first)):
+        return True
+    if is_number(kinds_of(first)).any() or (cells.codes[0] >= 0).sum() == 1:
+        return False
+    raise _header_or_link(cells, "a header")
+
+
+def _has_counted_titles(cells: Cells) -> bool:
+    """Such as protein1 and protein2, or friend1 to friend5, above names that do not look the same."""
+    first = cells.text(0)
+    stems = {twins.stem for twins in find_twins(first) if len(twins.stem) > 1 or "i" in first} | set(find_series(first))
+    below = {" ".join(words_of(name)[:-1]) for name in cells.text(slice(1, SAMPLE)).flat if len(words_of(name)) > 1}
+    return bool({stem for stem in stems if len(stem) != 1} - below)
+
+
+def _gives_sizes(cells: Cells) -> bool:
+    """Whether the first row counts the vertices and the rows below, as lists in programming contests do."""
+    vertices, links, *others = cells.text(0)
+    if len(cells) < 5 or links != str(len(cells) - 1) or any(others) or not str(vertices).isdecimal():
+        return False
+    names = cells.texts[np.unique(cells.codes[1:, :2])]
+    return all(name.isdecimal() for name in names) and 0 <= int(vertices) - max(map(int, names)) <= 1
 
 
 def below_header(cells: Cells) -> tuple[Cells, list[str]]:
     """The links below a header, without a row of units or repeats of the header; and notes on those."""
-    body, ends = cells.part(slice(1, None)), list(find_ends(cells.text(0)) or (0, 1))
+    twins = find_twins(cells.text(0))
+    body, ends = cells.part(slice(1, None)), list(twins[0].places if twins else (0, 1))
     notes: list[str] = []
     below = is_number(kinds_of(body.text(spread(len(body))[1:]))).all(axis=0)
     units = (kinds_of(body.text(0)) == TEXT) & below

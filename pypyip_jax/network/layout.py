@@ -1,28 +1,42 @@
 """Whether a table is an edge list or a matrix."""
 
+from typing import Any
+
 import numpy as np
-import pandas as pd
 
 from pypyip_jax.errors import InputError
-from pypyip_jax.network.cells import BLANK, MARK, NUMBER, TEXT, ZERO, kinds_of
+from pypyip_jax.network.cells import BLANK, MARK, NUMBER, TEXT, ZERO
+from pypyip_jax.network.ends import has_columns_of_ends
 from pypyip_jax.network.network import ReadOptions
-from pypyip_jax.network.titles import find_ends
+from pypyip_jax.network.table import Table
+from pypyip_jax.network.titles import find_twins
 
 GAPS = BLANK, ZERO, MARK
 AMBIGUOUS_LAYOUT = (
     "This table could be an edge list, with a link on each row, or a matrix, with a vertex on each row and column. "
-    "Say which with `layout='edges'` or `layout='matrix'` (--layout)."
+    "Say which with `layout='edges'` or `layout='matrix'` (--layout), or name the columns that hold the ends of a link "
+    "with `source` and `target` (--source, --target)."
 )
 
 
-def is_matrix(titles: np.ndarray | None, sample: np.ndarray, first_column: pd.Series, options: ReadOptions) -> bool:
-    """Judge by the titles, a sample of the rows below them, and the whole first column without its blanks."""
+def is_matrix(table: Table, options: ReadOptions) -> bool:
+    """Whether a table plainly has a vertex on each row and column. If it only may, a message asks."""
     if options.layout:
         return options.layout == "matrix"
-    rows, width = len(first_column), sample.shape[1]
-    if width <= 2 or not rows or options.columns:
+    if len(table.titles) <= 2 or not len(table) or options.columns:
         return False
-    kinds = kinds_of(sample)
+    matrix, edges = _could_be(table)
+    if (edges and not matrix) or has_columns_of_ends(table):
+        return False
+    if not matrix:
+        raise InputError(AMBIGUOUS_LAYOUT)
+    return True
+
+
+def _could_be(table: Table) -> tuple[bool, bool]:
+    """Whether a table looks like a matrix, and whether like an edge list."""
+    kinds, titles = table.kinds, table.titles if table.titled else None
+    rows, width = int((~table.blanks(table.column(0))).sum()), len(table.titles)
     numeric = (kinds == TEXT).sum(axis=0) * 2 < np.maximum((kinds != BLANK).sum(axis=0), 1)
     names = int(numeric.argmax())  # the columns of text on the left
     values = kinds[:, max(names, 1) :][:, numeric[max(names, 1) :]]
@@ -32,15 +46,15 @@ def is_matrix(titles: np.ndarray | None, sample: np.ndarray, first_column: pd.Se
     binary = not (values == NUMBER).any()
 
     # Below an empty corner, titles such as "from" and "to" may be vertices.
-    if titles is not None and find_ends(titles) and not (titles[0] is None and names == 1 and count > 3):
-        return False
+    if titles is not None and _titles_name_ends(titles) and not (titles[0] == "" and names == 1 and count > 3):
+        return False, True
     if count < 2 or (names > 1 and not (gaps and count > 2)):
-        return False
-    distinct = first_column.is_unique
+        return False, True
+    distinct = len(table.distinct(0)) == rows
     if names == 1 and not distinct:
         matrix, edges = False, count == 2 or not gaps
     elif names == 1:
-        matrix = gaps or (titles is not None and (count > 2 or titles[0] is None))
+        matrix = gaps or (titles is not None and (count > 2 or titles[0] == ""))
         edges = titles is None and count == 2
     elif names == 0:
         square = rows == width and (width > 4 or (kinds.diagonal() == ZERO).all())
@@ -50,6 +64,12 @@ def is_matrix(titles: np.ndarray | None, sample: np.ndarray, first_column: pd.Se
         edges = width == 3 or (width == 4 and not named and could_be_ends) or not (gaps or distinct or width > 8)
     else:
         matrix = edges = False
-    if not matrix and not edges:
-        raise InputError(AMBIGUOUS_LAYOUT)
-    return bool(matrix)
+    return bool(matrix), bool(edges)
+
+
+def _titles_name_ends(titles: list[Any]) -> bool:
+    """The columns of a matrix may well be called A and B, or sp1 and sp2."""
+    return any(
+        not twins.counted or (twins.name_vertices and (twins.stem or titles[twins.places[0]] in ("i", "u")))
+        for twins in find_twins(titles)
+    )

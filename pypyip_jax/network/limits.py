@@ -20,10 +20,12 @@ def check_vertices(vertices: int, file_bytes: int = MOST_VERTICES) -> None:
         )
 
 
-def check_expansion(expanded_bytes: int, file_bytes: int) -> None:
+def check_expansion(
+    expanded_bytes: int, file_bytes: int, remedy: str = "If it is sound, save its content as an uncompressed CSV file."
+) -> None:
     """Refuse a small file that stands for an enormous one."""
     if expanded_bytes > max(FREE_EXPANSION, MOST_EXPANSION * file_bytes):
         raise InputError(
             f"It expands to more than {FREE_EXPANSION // 2**20} MiB and more than {MOST_EXPANSION} times its size, "
-            "which is the limit. If it is sound, save its content as an uncompressed CSV file."
+            f"which is the limit. {remedy}"
         )

@@ -21,9 +21,10 @@ def has_same_names(cells: Cells) -> bool:
     return len(down) == len(across) == len(set(across)) >= fewest and set(across) == set(down)
 
 
-def read_matrix_cells(cells: Cells, options: ReadOptions) -> Rows:
+def read_matrix_cells(cells: Cells, options: ReadOptions, same_names: bool = False) -> Rows:
     """Part the names from the values. Vertices without names are numbered from 1."""
     text = cells.text()
+    corner, text[0, 0] = text[0, 0], None if same_names else text[0, 0]
     kinds = kinds_of(text)
     height, width = text.shape
     if options.header is not None:
@@ -64,7 +65,16 @@ def read_matrix_cells(cells: Cells, options: ReadOptions) -> Rows:
     note = f"Read as a matrix whose values start on line {cells.lines[text_rows.argmin()]}."
     if remarks := [str(title) for title in text[0, text_columns & ~name_columns]]:
         note += f" Columns of text not used: {', '.join(remarks)}."
-    return read_named_matrix(pd.DataFrame(values, rows, columns, dtype=object), options).after(note)
+    table = pd.DataFrame(values, rows, columns, dtype=object)
+    if has_titles and name_columns[0]:
+        table = table.rename_axis(**_side_titles(corner, text[text_rows][:, name_columns]))
+    return read_named_matrix(table, options).after(note)
+
+
+def _side_titles(corner: str | None, titles: np.ndarray) -> dict[str, str | None]:
+    """What the corner calls the rows, and after a slash, as in plant/insect, the columns."""
+    index, *columns = re.split(r"\s*[\\/]\s*", titles[-1, -1] or corner or "", maxsplit=1)
+    return {"index": index, "columns": columns[0] if columns else None}
 
 
 def _are_distinct(texts: np.ndarray) -> bool:

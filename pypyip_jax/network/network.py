@@ -26,7 +26,7 @@ class ReadOptions:
     source: str | None = None
     target: str | None = None
     header: bool | None = None
-    layout: Literal["edges", "matrix"] | None = None
+    layout: Literal["edges", "matrix", "adjacency"] | None = None
     two_mode: bool | None = None
     self_loops: bool = True
     sheet: str | None = None
@@ -35,9 +35,9 @@ class ReadOptions:
     decimal: Literal[".", ","] | None = None
 
     def __post_init__(self) -> None:
-        for name, choices in ("layout", ("edges", "matrix")), ("decimal", (".", ",")):
+        for name, choices in ("layout", ("edges", "matrix", "adjacency")), ("decimal", (".", ",")):
             if (value := getattr(self, name)) not in (None, *choices):
-                raise InputError(f"`{name}` is {choices[0]!r} or {choices[1]!r}, not {value!r}.")
+                raise InputError(f"`{name}` is {' or '.join(map(repr, choices))}, not {value!r}.")
         if self.separator is not None and not re.fullmatch(r"[\t !#-~]", self.separator):
             raise InputError(f"`separator` is one character, such as ',' or a tab, not {self.separator!r}.")
 

@@ -24,16 +24,16 @@ def read_network(network: Any, **options: Any) -> Network:
     Args:
         network: What to read.
         directed: By default what the format or object states; an edge list is undirected.
-        weight: The column or attribute that holds weights, or True for a matrix's values.
+        weight: The column or attribute that holds weights, True for a matrix's values, or False for none.
         layer: The column or attribute that holds each link's kind or time slice.
-        source: The column of sources. By default one with a title such as "source" or "from", else the first.
+        source: The column of sources, by title or by number from "1". Needed only where the table leaves it open.
         target: Likewise for targets.
         header: Whether a file's first row holds titles. Needed only where the file leaves it open.
-        layout: "edges" or "matrix". Needed only where a table could be either.
+        layout: "edges", "adjacency" (a vertex and its neighbours on each row) or "matrix", where that is in doubt.
         two_mode: Sources and targets, or rows and columns, are different vertices even under one name.
         self_loops: False drops them.
         sheet: The sheet of a workbook. Needed only where several hold tables.
-        encoding: The encoding of a text file, such as "cp1252". By default UTF-8, or else the likeliest.
+        encoding: The encoding of a text file, such as "cp1251". UTF-8, UTF-16 and Windows-1252 need none.
         separator: The character between fields. By default a tab, semicolon, comma, bar or spaces.
         decimal: "." or ",". Needed only where a number such as 1,234 could be read either way.
 

@@ -1,65 +1,107 @@
-"""The cells of a text file or a sheet, as an edge list or a matrix."""
+"""The cells of a text file or a sheet, as an edge list, an adjacency list or a matrix."""
 
 import dataclasses
 import re
+from pathlib import PurePath
 
 import numpy as np
 import pandas as pd
 
 from pypyip_jax.errors import InputError
-from pypyip_jax.network.cells import TEXT, Cells, kinds_of, recur, spread
-from pypyip_jax.network.delimited import split_text, too_many_fields
+from pypyip_jax.network.adjacency import is_adjacency, read_adjacency
+from pypyip_jax.network.cells import Cells, recur
+from pypyip_jax.network.delimited import NETWORKX_COMMENTS, split_text, too_many_fields
 from pypyip_jax.network.edge_table import read_edge_table
-from pypyip_jax.network.header import below_header, has_known_titles, is_header, shows_header, table_start, with_corner
+from pypyip_jax.network.header import (
+    below_header,
+    has_known_titles,
+    is_header,
+    lists_have_header,
+    shows_header,
+    table_start,
+    with_corner,
+)
 from pypyip_jax.network.layout import is_matrix
+from pypyip_jax.network.matrices import lacks_banner, read_without_banner
 from pypyip_jax.network.matrix_cells import has_same_names, read_matrix_cells
 from pypyip_jax.network.names import near_twins
 from pypyip_jax.network.network import ReadOptions, Rows
-from pypyip_jax.network.titles import find_ends
+from pypyip_jax.network.table import Table
 
 
 def read_table(data: bytes, options: ReadOptions, name: str) -> Rows:
     """The links in delimited UTF-8 text, from a file called `name`."""
+    suffix = PurePath(name).suffix.lower()
+    if NETWORKX_COMMENTS.match(data) and options.layout is None:
+        if re.search(rb" \{.*\}\n", data[: 2**16]):
+            raise InputError("It is a multiline adjacency list. Save it with networkx's write_adjlist or write_gml.")
+        options = dataclasses.replace(options, layout="adjacency", header=bool(options.header))
+    if suffix in (".adjlist", ".adj") and options.layout is None and (suffix == ".adjlist" or b" 0 0" not in data):
+        options = dataclasses.replace(options, layout="adjacency")
     cells, separator, comments = split_text(data, options)
-    # KONECT and SNAP state the kind of network in their first comment.
+    options = dataclasses.replace(options, separator=separator)
+    if options.layout == "adjacency":
+        return _read_lists(cells, options)
+    if not (options.layout == "edges" or options.columns) and options.header is None and lacks_banner(cells, suffix):
+        return read_without_banner(cells, options, len(data)).in_name_order()
+    # KONECT and SNAP state the kind of network in their first comment, and start each row with the ends.
     stated = re.match(r"\s*(?:% *(bip|asym|sym)|# *((?:un)?directed) graph)\b", comments.lower())
     kind = stated and (stated[1] or stated[2])
-    two_mode = True if options.two_mode is None and kind == "bip" else options.two_mode
-    rows = read_cells(cells, dataclasses.replace(options, separator=separator, two_mode=two_mode))
+    if kind and not (options.source or options.target or options.layout):
+        options = dataclasses.replace(options, layout="edges", source="1", target="2")
+    if kind == "bip" and options.two_mode is None:
+        options = dataclasses.replace(options, two_mode=True)
+    rows = _read_cells(cells, options)
     if kind in ("asym", "directed"):
         return dataclasses.replace(rows, directed=True).after("The first comment says that the network is directed.")
     return rows
 
 
-def read_cells(cells: Cells, options: ReadOptions) -> Rows:
-    """An edge list or a matrix, with notes on every line that is not taken as data."""
-    start = table_start(cells, options)
-    notes = [f"What stands above line {cells.lines[start]} is taken as a title."] * (start > 0)
-    cells = with_corner(cells.part(slice(start, None)))
+def _read_cells(whole: Cells, options: ReadOptions) -> Rows:
+    """With notes on every line that is not taken as data."""
+    start = table_start(whole, options)
+    notes = [f"What stands above line {whole.lines[start]} is taken as a title."] * (start > 0)
+    cells = with_corner(whole.part(slice(start, None)))
     first = cells.text(0)
     if len(first) < 2:
         raise InputError("It has one column, but a link needs a source and a target. Put each in its own column.")
     titled = shows_header(cells, options) if options.header is None else options.header
-    body = cells.part(slice(int(titled), None))
-    row_names = body.codes[body.codes[:, 0] >= 0, 0]
     if options.layout != "edges" and has_same_names(cells):
-        cells.codes[0, 0] = -1  # whatever stands in the corner
-        matrix = True
-    else:
-        matrix = is_matrix(first if titled else None, body.text(spread(len(body))), pd.Series(row_names), options)
-    if matrix:
+        return read_matrix_cells(cells, options, same_names=True).after(*notes).in_name_order()
+    # Among names, only a header's failing to return below shows it.
+    may_be_titled = titled or (options.header is None and not recur(cells.codes[0], cells.codes[1 : 2**16]))
+    if is_adjacency(_table(cells, may_be_titled), options):
+        return _read_lists(whole, dataclasses.replace(options, layout="adjacency"))
+    if is_matrix(_table(cells, titled), options):
         return read_matrix_cells(cells, options).after(*notes).in_name_order()
     if options.header is None and not has_known_titles(first, options):
         titled = is_header(cells, titled)
     return _read_edge_list(cells, titled, options).after(*notes)
 
 
+def _table(cells: Cells, titled: bool, body: Cells | None = None) -> Table:
+    first = cells.text(0)
+    titles = [title or "" for title in first] if titled else [str(place + 1) for place in range(len(first))]
+    body = cells.part(slice(int(titled), None)) if body is None else body
+    return Table(pd.DataFrame(body.codes, pd.Index(body.lines, copy=False), titles, copy=False), cells.texts, titled)
+
+
+def _read_lists(cells: Cells, options: ReadOptions) -> Rows:
+    """Rows of one cell on top are a title only above a header. Otherwise they are isolated vertices."""
+    start = table_start(cells, options)
+    below_title = with_corner(cells.part(slice(start, None)))
+    if lists_have_header(below_title, options):
+        body = below_title.part(below_title.lines > below_title.lines[0])
+        rows = read_adjacency(_table(below_title, True, body), options)
+        rows = rows.after(f"Line {below_title.lines[0]} is the header.")
+    else:
+        rows = read_adjacency(_table(cells, False), options)
+    return dataclasses.replace(rows, notes=(*rows.notes, *near_twins(rows.names)))
+
+
 def _read_edge_list(cells: Cells, titled: bool, options: ReadOptions) -> Rows:
     first, body = cells.text(0), cells.part(slice(int(titled), None))
-    titles = [title or "" for title in first] if titled else [str(place + 1) for place in range(len(first))]
     notes = [f"Read as an edge list; line {cells.lines[0]} is {'the header' if titled else 'a link, not a header'}."]
-    if not titled and options.weight in (True, "weight") and len(first) > 2:
-        options = dataclasses.replace(options, weight="3")
     # A longer row may come from a name that holds the separator; beyond further columns, it cannot shift the ends.
     width = np.flatnonzero(cells.codes[0] >= 0)[-1] + 1
     if width < len(first) and width > 1 and (titled or width == 2 or options.separator == " "):
@@ -67,12 +109,5 @@ def _read_edge_list(cells: Cells, titled: bool, options: ReadOptions) -> Rows:
     if titled and options.header is None and len(body) > 1:
         body, skipped = below_header(cells)
         notes += skipped
-    if len(first) > 2 and len(body) and not (find_ends(titles) or options.source or options.target):
-        left, middle, right = body.codes[:, :3].T
-        if (kinds_of(body.text(0)[:3]) == TEXT).all() and not recur(left, middle) and recur(right, body.codes[:, :2]):
-            raise InputError(
-                f"The first two columns share no name, but {titles[2]!r} shares some with one of them. Name the ends "
-                f"of a link with `source` and `target` (--source, --target), from: {', '.join(titles)}."
-            )
-    rows = read_edge_table(pd.DataFrame(body.codes, body.lines, titles, copy=False), options, cells.texts)
+    rows = read_edge_table(_table(cells, titled, body), options)
     return rows.after(*notes, *near_twins(rows.names))

@@ -49,7 +49,7 @@ def parsing(kind: str) -> Iterator[None]:
 
 
 def unpack(path: Path) -> Content:
-    """Compression and archives are known by their first bytes. A workbook stays packed."""
+    """Compression and archives are known by their first bytes. A workbook and NumPy's .npz stay packed."""
     name, data = path.name, path.read_bytes()
     stored_bytes = len(data)
     with parsing("a compressed file"):
@@ -65,7 +65,7 @@ def unpack(path: Path) -> Content:
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
                 sizes = {member.filename: member.file_size for member in archive.infolist() if not member.is_dir()}
                 check_expansion(sum(sizes.values()), stored_bytes)
-                if "[Content_Types].xml" not in sizes:
+                if "[Content_Types].xml" not in sizes and not (sizes and all(file.endswith(".npy") for file in sizes)):
                     name = _network_among(list(sizes))
                     data = archive.open(name).read(sizes[name])
         elif data[257:263] in (b"ustar\0", b"ustar "):
@@ -82,10 +82,12 @@ def as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, tuple[str, ...]]:
 
     remedy = "Name its encoding with `encoding` (--encoding), or save it as CSV in UTF-8."
     if encoding is None and data:
-        guess = UnicodeDammit(data, user_encodings=["utf-8"])
-        text, encoding = guess.unicode_markup, guess.original_encoding
-        if text is None or guess.contains_replacement_characters:
-            raise InputError(f"It is neither text nor in a format that can be read. {remedy}")
+        ordinary = ["utf-8", "windows-1252"]  # tried in turn, unless there is a byte-order mark
+        decoded = UnicodeDammit(data, user_encodings=ordinary)
+        text, encoding = decoded.unicode_markup, decoded.original_encoding
+        stated = (*ordinary, decoded.detector.sniffed_encoding)
+        if text is None or decoded.contains_replacement_characters or encoding not in stated:
+            raise InputError(f"It is not text in UTF-8, UTF-16 or Windows-1252, nor in a format that is read. {remedy}")
     else:
         try:
             text = data.decode(encoding or "utf-8").removeprefix("\ufeff")

@@ -2,11 +2,13 @@
 
 import csv
 import io
+import re
 import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from pypyip_jax.errors import InputError
+from pypyip_jax.network.formulas import guarded
 from pypyip_jax.network.limits import check_expansion
 from pypyip_jax.network.unpack import Content, parsing
 
@@ -53,14 +55,19 @@ def _sheets(data: bytes) -> dict[str, Iterable[Sequence[Any]]]:
     return {sheet.title: sheet.values for sheet in sheets}
 
 
+def _unescaped(text: str) -> str:
+    """A workbook writes a control character, and an underscore that would look like one, as _xHHHH_."""
+    return re.sub(r"_x(00[01][0-9A-F]|005F|FFF[EF])_", lambda found: chr(int(found[1], 16)), text)
+
+
 def _as_csv(rows: Iterable[Sequence[Any]], stored_bytes: int) -> bytes:
-    """Empty unless a row has two cells."""
+    """Empty unless a row has two cells. Text is guarded, because the reader of CSV takes the guard off."""
     text, is_table = io.StringIO(), False
     writer = csv.writer(text, quoting=csv.QUOTE_ALL, lineterminator="\n")
     for place, row in enumerate(rows):
         if place == EXCEL_ROWS:
             raise InputError(f"A sheet has more than Excel's limit of {EXCEL_ROWS:,} rows. Save the links as CSV.")
         is_table = is_table or sum(cell not in (None, "") for cell in row) > 1
-        writer.writerow(row)
+        writer.writerow(guarded(_unescaped(cell).strip()) if isinstance(cell, str) else cell for cell in row)
         check_expansion(text.tell(), stored_bytes)
     return text.getvalue().encode() * is_table

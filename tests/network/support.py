@@ -29,3 +29,7 @@ def zipped(members):
         for name, data in members.items():
             archive.writestr(name, data)
     return file.getvalue()
+
+
+def pairs_of(network):
+    return {frozenset(map(str, link)) for link in links_of(network)}

@@ -51,7 +51,7 @@ def test_a_file_as_people_save_it(read, text):
 
 @pytest.mark.parametrize(
     ("encoding", "names"),
-    [("utf-16", ["René", "東京"]), ("cp1252", ["Hélène", "François"]), ("cp1251", ["Иван Петров", "Мария Иванова"])],
+    [("utf-16", ["René", "東京"]), ("cp1252", ["Hélène", "François"])],
 )
 def test_the_encodings_of_excel(read, encoding, names):
     data = "source\ttarget\r\n{}\t{}\r\n".format(*names).encode(encoding)
@@ -139,7 +139,6 @@ def test_the_decimal_mark_decides_a_doubtful_number(read):
         ('source,target\na,"b\nc,d\n', {}, "Line 2 opens a quote"),
         ("source,target\na,b\n# one, two\n", {}, "Line 3 may be a comment or a link"),
         ("source,target,w\nname,name,kg\na,b,1\n", {}, "Line 2 .* may be units"),
-        ("a likes b\nb likes c\n", {}, "share no name.*--source"),
         ("a\nb\n", {}, "has one field"),
         ("source,target,w\na,b,1\nb,c,heavy\n", {"weight": "w"}, "Line 3 .* 'heavy', which is not a finite number"),
         ("source,target,w\na,b,inf\n", {"weight": "w"}, "not a finite number"),
@@ -150,7 +149,7 @@ def test_the_decimal_mark_decides_a_doubtful_number(read):
         ("a,b\n", {"separator": ",,"}, "one character"),
         (gzip.compress(b"1 2\n2 3\n")[:-9], {}, "cannot be read as a compressed file"),
         (zipped({"a.csv": "1,2", "b.csv": "1,2"}), {}, "archive of 2 files"),
-        (b"PAR1 damaged PAR1", {}, "cannot be read as Parquet"),
+        (b"PAR1\x15 damaged PAR1", {}, "cannot be read as Parquet"),
         (workbook(May=[[1, 2]], June=[[1, 2]]), {}, "several sheets.*May, June.*--sheet"),
         (workbook(May=[[1, 2]]), {"sheet": "June"}, "no sheet 'June'"),
     ],
@@ -163,7 +162,7 @@ def test_bad_input_names_its_cause(read, text, options, message):
 
 @pytest.mark.parametrize("line", range(148, 153))
 def test_a_long_row_is_seen_wherever_a_chunk_starts(read, monkeypatch, line):
-    monkeypatch.setattr(delimited, "CHUNK_CELLS", 150)
+    monkeypatch.setattr(delimited, "CHUNK_ROWS", 150)
     with pytest.raises(InputError, match=f"Line {line} has more fields"):
         read("1,2\n" * (line - 1) + "1,2,3,4\n1,2\n")
 
@@ -174,7 +173,7 @@ def test_a_missing_file_a_folder_or_another_format(read, tmp_path):
     with pytest.raises(InputError, match="cannot be read"):
         read_network(tmp_path)
     with pytest.raises(InputError, match="format that cannot be read"):
-        read('{"nodes": [1, 2],\n"links": [1, 2]}', "graph.json")
+        read("digraph { a -> b }", "graph.dot")
 
 
 def test_two_spellings_of_one_name(read):

@@ -99,7 +99,7 @@ def test_a_network_reads_back_the_same(tmp_path_factory, suffix, copies):
     path, networks = tmp_path_factory.getbasetemp() / f"graph.{suffix}", []
     for graph in copies:
         WRITERS[suffix](graph, path)
-        directed = graph.is_directed() if suffix in UNSTATED_DIRECTION else None
+        directed = graph.is_directed() if suffix in UNSTATED_DIRECTION or "matrix" in suffix else None
         networks.append(read_network(path, weight=True, directed=directed))
     for network in networks:
         assert list(network.names) == sorted(graph, key=lambda name: (len(name), name))

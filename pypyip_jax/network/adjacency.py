@@ -1,0 +1,174 @@
+"""Adjacency lists and nomination sheets: on each row a vertex, and those that it links to."""
+
+import dataclasses
+import re
+
+import numpy as np
+import pandas as pd
+
+from pypyip_jax.errors import InputError
+from pypyip_jax.network.cells import MARK, TEXT, kinds_of
+from pypyip_jax.network.edge_table import link_ends
+from pypyip_jax.network.names import plain_text, side_titles
+from pypyip_jax.network.network import ReadOptions, Rows
+from pypyip_jax.network.table import Table
+from pypyip_jax.network.titles import find_ends, find_series, find_twins, is_measure_title, is_nominee_title, words_of
+
+MOST_OWNERS = 12  # columns that are tried for the one that names each row's vertex
+_LIST_MARKS = re.compile(r"\s*[,;|]\s*")
+_AMBIGUOUS = (
+    "Each row may list a vertex and its neighbours, or be one link, or a row of a matrix. "
+    "Say which with `layout='adjacency'`, `layout='edges'` or `layout='matrix'` (--layout)."
+)
+
+
+def is_adjacency(table: Table, options: ReadOptions) -> bool:
+    """Whether the rows plainly list neighbours. If they only may, a message asks for the layout."""
+    if options.layout or options.weight or options.layer or (options.source and options.target) or len(table) < 2:
+        return options.layout == "adjacency"
+    if any(not twins.counted and twins.name_vertices for twins in find_twins(table.titles)):
+        return False
+    owner, places, series = _roles(table, options)
+    nominees = table.titled and any(is_nominee_title(table.titles[place]) for place in places)
+    if len(places) == 1:
+        return _holds_lists(table, owner, places[0])
+    if find_ends(table.titles) or len(table.distinct(owner)) < len(table) * (0.5 if nominees else 0.9):
+        return False
+    lists = [[plain_text(name) for name in row if name is not None] for row in table.sample[:, places]]
+    filled = np.not_equal(table.sample[:, places], np.array(None))
+    vertices = _names_in(table, owner)
+    fillers = _fillers(table.sample[:, places], vertices) if series else set()
+    lists = [[name for name in row if name not in fillers] for row in lists]
+    # The values of a matrix, or weights, repeat within a row; neighbours do not.
+    owners = map(plain_text, table.sample[:, owner])
+    if np.mean([len({*row, name}) <= len(row) for row, name in zip(lists, owners, strict=True)]) > 0.2:
+        return False
+    further = [name in vertices for row in lists for name in row[1:]]
+    known = bool(further) and np.mean(further) >= 0.6
+    if nominees and series and (len(places) > 2 or not filled.all() or (known and _is_text(table, [owner]))):
+        return True
+    if any(twins.name_vertices for twins in find_twins(table.titles)):
+        return False
+    packed = (filled[:, :-1] >= filled[:, 1:]).all()
+    lengths = len({len(row) for row in lists})
+    text = _is_text(table, places[1:])
+    if known and packed and ((text and lengths > 1) or (lengths > 2 and (series or nominees or not table.titled))):
+        return True
+    ragged = packed and not table.titled and lengths > 2 and text == _is_text(table, places[:1])
+    if ragged or (known and (text or nominees or (len(places) > 2 and np.mean(further) > 0.9 and len(table) > 4))):
+        raise InputError(_AMBIGUOUS)
+    return False
+
+
+def read_adjacency(table: Table, options: ReadOptions) -> Rows:
+    """The links from each row's vertex to the others on the row. A vertex that stands alone is isolated."""
+    if options.weight or options.layer:
+        raise InputError("An adjacency list has no weights or layers. Leave out `weight` and `layer`.")
+    owner, places, series = _roles(table, options)
+    if len(series) > 1:
+        raise InputError(
+            f"It has several series of columns: {', '.join(series)}. Name the one that holds the neighbours, such as "
+            f'`target={next(iter(series))!r}` (--target "{next(iter(series))}").'
+        )
+    if (unnamed := table.blanks(table.column(owner))).any():
+        raise InputError(f"{table.where(int(unnamed.argmax()))} names no vertex. Fill it in, or delete the row.")
+    stored = table.frame.iloc[:, places].to_numpy(object if table.texts is None else None)
+    rows, columns = np.nonzero(~table.blanks(stored))
+    owners, targets = table.decode(table.column(owner)), pd.Series(table.decode(stored[rows, columns]), rows, object)
+    if table.texts is not None and all(name.endswith(":") for name in owners):
+        owners = np.array([name[:-1] for name in owners], object)
+    if len(places) == 1 and table.titled | _holds_lists(table, owner, places[0]):
+        vertices = _names_in(table, owner)
+        targets = targets.map(lambda cell: _items(cell, vertices)).explode().dropna()
+    if table.titled:
+        fillers = _fillers(table.decode(stored), _names_in(table, owner))
+        targets = targets[~targets.map(plain_text).isin(fillers).to_numpy(bool)]
+    # A column of whole numbers with gaps is one of floats in pandas.
+    targets = targets.map(lambda name: int(name) if isinstance(name, float) and name.is_integer() else name)
+    titles = [table.titles[owner], *series] if series else []
+    sides = side_titles(titles, ("source", "target")) if options.two_mode else None
+    found = _with_every_owner(pd.Series(owners, dtype=object), targets.astype(object), sides)
+    arcs = pd.MultiIndex.from_arrays([found.sources, found.targets])
+    # networkx writes an undirected edge on one row only, and so a link that is returned shows that links are arcs.
+    returned = (arcs.swaplevel().isin(arcs) & (found.sources != found.targets)).any()
+    note = "Read as an adjacency list: each row holds a vertex and those that it links to."
+    if unused := [handle for place, handle in enumerate(table.handles) if place not in (owner, *places)]:
+        note += f" Columns not used: {', '.join(unused[:20])}."
+    return dataclasses.replace(found, directed=True if returned or (series and not sides) else None).after(note)
+
+
+def _with_every_owner(owners: pd.Series, targets: pd.Series, sides: tuple[str, str] | None) -> Rows:
+    """The links to `targets`, which are indexed by row. One more link from each owner keeps isolated vertices."""
+    if targets.empty:
+        raise InputError("No row lists a neighbour, so there is nothing to fit. Check that this is the right input.")
+    sources = pd.concat([owners.iloc[targets.index], owners])
+    rows = link_ends(sources, pd.concat([targets, targets.iloc[np.zeros(len(owners), int)]]), None, sides)
+    return dataclasses.replace(rows, sources=rows.sources[: len(targets)], targets=rows.targets[: len(targets)])
+
+
+def _roles(table: Table, options: ReadOptions) -> tuple[int, list[int], dict[str, list[int]]]:
+    """The column of each row's vertex, those of its neighbours, and the series of titles among them."""
+    everywhere = range(len(table.titles))
+    owner = table.find(options.source, "source")
+    if not table.titled:
+        return owner or 0, [place for place in everywhere if place > (owner or 0)], {}
+    series = {
+        stem: places
+        for stem, places in find_series(table.titles).items()
+        if not is_measure_title(stem) and owner not in places and (owner is not None or 0 not in places)
+    }
+    if options.target and options.layout == "adjacency":
+        stem = " ".join(words_of(options.target))
+        series = {stem: series.get(stem) or [table.find(options.target, "target") or 0]}
+    places = sorted(place for places in series.values() for place in places)
+    if not places:
+        places = [place for place in everywhere if is_nominee_title(table.titles[place]) and place not in (0, owner)]
+    listed = {plain_text(name) for name in table.sample[:, places or everywhere[1:]].flat}
+    if owner is None:
+        before = range(min(places[0], MOST_OWNERS) if places else 1)
+        own = [{plain_text(name) for name in table.sample[:, place]} for place in before]
+        owner = max(before, key=lambda place: len(listed & own[place]), default=0)
+    if not places:  # all further columns, but not the likes of sex and class
+        places = [place for place in everywhere if place > owner and not is_measure_title(table.titles[place])]
+        if options.layout == "adjacency" and not options.two_mode:
+            vertices = _names_in(table, owner)
+            places = [place for place in places if vertices & _names_in(table, place)] or places
+    return owner, places or [len(everywhere) - 1], series
+
+
+def _is_text(table: Table, places: list[int]) -> bool:
+    return bool((table.kinds[:, places] == TEXT).any())
+
+
+def _names_in(table: Table, place: int) -> set[str]:
+    return {plain_text(name).removesuffix(":") for name in table.decode(table.distinct(place).to_numpy())}
+
+
+def _fillers(cells: np.ndarray, vertices: set[str]) -> set[str]:
+    """What stands for nobody, and for no row's vertex: NA, 0, a negative code, or one that repeats within a row."""
+    rows = [[plain_text(cell) for cell in row if cell is not None] for row in cells]
+    strangers = np.array(list({name for row in rows for name in row} - vertices), object)
+    codes = {name for name in strangers if re.fullmatch(r"0|-\d+|none|null|#n/a", name, re.IGNORECASE)}
+    repeated = {name for row in rows for name in row if re.fullmatch("9+", name) and row.count(name) > 1}
+    return codes | set(strangers[kinds_of(strangers) == MARK]) | (repeated - vertices)
+
+
+def _items(cell: object, vertices: set[str]) -> list[object]:
+    """The names in a cell such as "bo; cy" or "['bo', 'cy']"."""
+    if isinstance(cell, list | set | np.ndarray):
+        return list(cell)
+    if not isinstance(cell, str) or cell in vertices:
+        return [cell]
+    items = _LIST_MARKS.split(cell.strip("[]"))
+    items = cell.split() if len(items) == 1 and set(cell.split()) <= vertices else items
+    return [item.strip("'\"") if cell.startswith("[") else item for item in items if item]
+
+
+def _holds_lists(table: Table, owner: int, place: int) -> bool:
+    """Whether the cells of a column are lists of the rows' own vertices."""
+    cells = [cell for cell in table.sample[:, place] if isinstance(cell, str) and re.search(r"[,;| ]", cell)]
+    if not cells or len(table.distinct(owner)) < len(table):
+        return False
+    vertices = _names_in(table, owner)
+    items = [item in vertices for cell in cells if cell not in vertices for item in _items(cell, vertices)]
+    return len(items) > 2 and bool(np.mean(items) >= 0.8)
