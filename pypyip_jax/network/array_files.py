@@ -9,6 +9,7 @@ import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from pypyip_jax.network.matrices import read_matrix
 from pypyip_jax.network.names import as_index
 from pypyip_jax.network.network import ReadOptions, Rows
 from pypyip_jax.network.parts import choose_part
+from pypyip_jax.network.titles import find_ends
 from pypyip_jax.network.unpack import Content
 
 PICKLED = (
@@ -30,6 +32,7 @@ PICKLED = (
     "`scipy.sparse.save_npz`."
 )
 _ADJACENCY = re.compile(r"a|adj(acency)?(_?matrix)?|network", re.IGNORECASE)
+_SUITESPARSE = "Problem.A"
 _ROWS_PARTS = "data", "indices", "indptr", "shape"  # of a matrix in compressed sparse rows
 _MAT_HEADER, _MAT_COMPRESSED = 128, 15
 
@@ -58,18 +61,23 @@ def read_npz(content: Content, options: ReadOptions) -> Rows:
 
 def read_mat(content: Content, options: ReadOptions) -> Rows:
     """The links of one of the variables of a MATLAB file. A matrix's vertices go by their numbers, from 1."""
-    from scipy.io import loadmat, whosmat
+    from scipy.io.matlab import MatlabOpaque, loadmat, whosmat
 
     size = _expanded_size(content)
     with warnings.catch_warnings(action="ignore"):  # of variables that SciPy cannot read, which are no matrices
-        for name, shape, kind in whosmat(io.BytesIO(content.data)):
-            if kind not in ("sparse", "logical"):  # a logical matrix may be sparse too
-                _check_entries(shape, 1, size, f"Its variable {name}")
-        variables = loadmat(io.BytesIO(content.data), simplify_cells=True, spmatrix=False)
-    rows = _read_variables(dict(_flattened("", variables)), options, size, ("Problem.A",))
-    if options.layout in (None, "matrix") and rows.names.inferred_type in ("integer", "mixed"):
-        return dataclasses.replace(rows, names=as_index(map(_from_one, rows.names)))
-    return rows
+        with suppress(TypeError):  # SciPy cannot list a file that holds one of MATLAB's objects
+            for name, shape, kind in whosmat(io.BytesIO(content.data)):
+                if kind not in ("sparse", "logical"):  # a logical matrix may be sparse too
+                    _check_entries(shape, 1, size, f"Its variable {name}")
+        saved = loadmat(io.BytesIO(content.data), simplify_cells=True, spmatrix=False)
+    variables = dict(_flattened("", saved))
+    has_object = any(isinstance(value, MatlabOpaque) for value in saved.values())
+    if has_object and not options.sheet and not any(map(_is_square, variables.values())):
+        raise InputError(
+            "It holds an object, such as a graph or a table, that only MATLAB can read. Save `adjacency(G)` there, "
+            "or a table with `writetable`; or name a matrix in the file with `sheet` (--sheet)."
+        )
+    return _read_variables(variables, options, size, from_one=True)
 
 
 def _load_array(data: bytes) -> np.ndarray:
@@ -97,7 +105,7 @@ def _expanded_size(content: Content) -> int:
         variable, place, decompressor = data[place + 8 : place + 8 + length], place + 8 + length, zlib.decompressobj()
         for start in range(0, len(variable) * (kind == _MAT_COMPRESSED), 2**12):
             size += len(decompressor.decompress(variable[start : start + 2**12]))
-            check_expansion(size, content.stored_bytes)
+            check_expansion(size, content.stored_bytes, "If it is sound, save its matrix as a sparse one, or with -v6.")
     return size
 
 
@@ -114,55 +122,74 @@ def _flattened(name: str, value: Any) -> Iterator[tuple[str, Any]]:
         yield name, value
 
 
-def _from_one(name: Any) -> Any:
-    return (name[0], _from_one(name[1])) if isinstance(name, tuple) else str(name + 1)
-
-
-def _read_variables(variables: dict[str, Any], options: ReadOptions, size: int, usual: tuple[str, ...] = ()) -> Rows:
+def _read_variables(variables: dict[str, Any], options: ReadOptions, file_bytes: int, from_one: bool = False) -> Rows:
     """The links of the variable that `sheet` names, or that alone can be a network; or of variables as columns."""
+    columns = {name: value for name, value in variables.items() if value.ndim == 1 and value.dtype.kind not in "OV"}
     # A pickle without axes is how NumPy saves a sparse matrix or a graph.
     matrices = {
         name: value
         for name, value in variables.items()
         if (value.ndim > 1 and min(value.shape) > 1) or value.dtype.names or (value.dtype == object and not value.ndim)
     }
-    if not matrices or options.source or options.target:
-        columns = {name: value for name, value in variables.items() if value.ndim == 1 and value.dtype != object}
-        if options.source in columns:
-            columns = {name: value for name, value in columns.items() if len(value) == len(columns[options.source])}
-        if len(columns) > 1 and len({len(column) for column in columns.values()}) == 1:
-            return read_frame(pd.DataFrame(columns).apply(_whole), dataclasses.replace(options, layout="edges"))
+    if options.sheet is None and (source := _source_among(list(columns), options)) is not None:
+        table = pd.DataFrame(
+            {name: _plain(value) for name, value in columns.items() if value.shape == columns[source].shape}
+        )
+        return read_frame(table, dataclasses.replace(options, layout="edges"))
+    if not matrices and any(value.dtype == object for value in variables.values()):
+        raise InputError(PICKLED)
     if not matrices:
-        if any(value.dtype == object for value in variables.values()):
-            raise InputError(PICKLED)
-        raise InputError("It holds no matrix, and no columns of one length. Save the network's adjacency matrix in it.")
-    squares = [name for name, value in matrices.items() if value.ndim != 2 or value.shape[0] == value.shape[1]]
-    plain = [name for name in matrices if name in usual or ([name] == squares and _ADJACENCY.fullmatch(name))]
-    names = plain if plain and options.sheet is None else list(matrices)
+        choice = (
+            f", or name two of these as `source` and `target` (--source, --target): {', '.join(list(columns)[:20])}"
+        )
+        raise InputError(f"It holds no matrix. Save the network's adjacency matrix in it{choice * (len(columns) > 1)}.")
+    squares = [name for name, value in matrices.items() if value.ndim != 2 or _is_square(value)]
+    usual = [name for name in matrices if name == _SUITESPARSE or ([name] == squares and _ADJACENCY.fullmatch(name))]
+    names = usual if usual and options.sheet is None else list(matrices)
     name = names[choose_part(names, options.sheet, "arrays")]
-    return _read_variable(matrices[name], options, size).after(f"The network is the variable {name!r}.")
+    return _read_variable(matrices[name], options, file_bytes, from_one).after(f"The network is the variable {name!r}.")
 
 
-def _read_variable(value: Any, options: ReadOptions, file_bytes: int) -> Rows:
+def _is_square(value: Any) -> bool:
+    return value.ndim == 2 and value.shape[0] == value.shape[1]
+
+
+def _source_among(titles: list[str], options: ReadOptions) -> str | None:
+    """The title of the sources, if an option names it or two titles plainly name the ends of links."""
+    if options.source in titles:
+        return options.source
+    ends = find_ends(titles)
+    return None if ends is None else titles[ends[0]]
+
+
+def _read_variable(value: Any, options: ReadOptions, file_bytes: int, from_one: bool = False) -> Rows:
     if value.dtype == object:
         raise InputError(PICKLED)
     if value.dtype.names:
-        return read_frame(pd.DataFrame(value.ravel()), options)
+        return read_frame(pd.DataFrame({name: _plain(value[name].ravel()) for name in value.dtype.names}), options)
     if value.ndim != 2:
         raise InputError(
             f"Its array has the shape {value.shape}, but a matrix has two axes. "
             "Save one matrix, or an edge list with a column for the layer."
         )
     check_vertices(max(value.shape), file_bytes)
-    if not sparse.issparse(value):
-        value = np.strings.decode(value) if value.dtype.kind == "S" else value
-        return read_array(_whole(value) if options.layout == "edges" else value, options)
+    if not sparse.issparse(value) and (options.layout in ("edges", "adjacency") or value.dtype.kind in "SU"):
+        rows = read_array(_plain(value), options)
+        return dataclasses.replace(rows, names=_plain(rows.names))  # beside weights that are not whole
     if hasattr(value, "check_format"):
         value.check_format(full_check=True)  # SciPy's routines trust the indices
-    return read_matrix(value, options)
+    rows = read_matrix(value, options) if sparse.issparse(value) else read_array(value, options)
+    return dataclasses.replace(rows, names=as_index(map(_from_one, rows.names))) if from_one else rows
 
 
-def _whole(values: Any) -> Any:
-    """Whole numbers as integers, since MATLAB and `numpy.loadtxt` keep a vertex's number as 1.0."""
+def _plain(values: Any) -> Any:
+    """Bytes as text, and whole numbers as integers, since MATLAB and `numpy.loadtxt` keep vertex 1 as 1.0."""
+    if values.dtype.kind == "S":
+        return np.strings.decode(values)
     whole = values.dtype.kind == "f" and (abs(values) < 2**53).all() and (values % 1 == 0).all()
     return values.astype(np.int64) if whole else values
+
+
+def _from_one(name: Any) -> Any:
+    """The name of a row or a column as MatrixMarket's are named."""
+    return (name[0], _from_one(name[1])) if isinstance(name, tuple) else str(name + 1)

@@ -15,7 +15,6 @@ from pypyip_jax.network.matrices import read_matrix_market
 from pypyip_jax.network.network import ReadOptions, Rows
 from pypyip_jax.network.networkx_lists import read_edge_list, read_multiline_adjacency
 from pypyip_jax.network.pajek import read_pajek
-from pypyip_jax.network.parquet import parquet_table as _parquet_table  # noqa: F401
 from pypyip_jax.network.parquet import read_parquet
 from pypyip_jax.network.sif import read_sif
 from pypyip_jax.network.tables import read_table
@@ -55,14 +54,20 @@ FORMATS = {
     ),
     "GML": Format(rb'(\s*+(#.*+|\w++\s++("[^"]*+"|[-+\d.e]++)))*+\s*+graph\s*+\[\s*+(#|\]|[a-z_]\w*+[\s\[])', read_gml),
     "UCINET's DL": Format(
-        rb"\s*+dl[\s,:]++(n[rcm]?(\s*+=\s*+|[ \t]++)\d|format[\s=]++\w|(\w+ )?labels( embedded|:))", read_dl
+        rb"\s*+dl[\s,:]++(n[rcm]?(\s*+=\s*+|[ \t]++)\d|format[\s=]++\w|(\w+ )?labels( embedded|:)"
+        rb"|fullmatrix|(edge|node)list[12])",
+        read_dl,
     ),
     "a networkx multiline adjacency list": Format(
-        _NETWORKX_COMMENTS + rb"([^\n{]++(?<=\W0)\n)*+[^\n{]++(?<=\d)\n[^\n{]++(?<=[ \t,;|])" + _DICTIONARY,
+        _NETWORKX_COMMENTS
+        + rb"((?>[^\n{]*[ \t,;|]0)[ \t]*+\n\s*+)*+(?>[^\n{]*\d)[ \t]*+\n\s*+[^\n{]++(?<=[ \t,;|])"
+        + _DICTIONARY,
         read_multiline_adjacency,
     ),
     "a networkx edge list": Format(
-        rb"(\s*+#((?=\s).*+|[^\n{]*+(?=\n)))*+\s*+([^\n]+? |([^\n\t]++\t){2}|([^\n,;|]++[,;|]){2})" + _DICTIONARY,
+        rb"(\s*+#((?=\s).*+|[^\n{]*+(?=\n)))*+\s*+"
+        + rb"""((?>[^\n\t]+? (?=\{['"}]))|([^\n\t]++\t){2}|([^\n,;|]++[,;|]){2})"""
+        + _DICTIONARY,
         read_edge_list,
     ),
     "SIF": Format(rb"", read_sif, suffix=".sif"),
@@ -70,8 +75,10 @@ FORMATS = {
 # What people have that is not read, by how it starts.
 REFUSALS = {
     rb"\x80[\x02-\x05]": PICKLED,
-    rb"MATLAB 7\.3|# Created by Octave": "It is in MATLAB's format 7.3 or Octave's text format, which cannot be read. "
-    "Save it there with save('network.mat', 'A', '-v7').",
+    rb"(?s).{124}\0\x02IM|# Created by Octave": (
+        "It is in MATLAB's format 7.3 or Octave's text format, which cannot be read. "
+        "Save it there with save('network.mat', 'A', '-v7')."
+    ),
 }
 _NO_TABLE = re.compile(r"\.(gml|graphml|gexf|xml|html?|json|cyjs|dl|parquet|npz|npy|rds|rda|dot)$", re.IGNORECASE)
 

@@ -76,8 +76,8 @@ def read_graph_xml(data: bytes, options: ReadOptions) -> Rows:
 
 
 def declared_encoding(data: bytes) -> str | None:
-    """The encoding that an XML file's first line names, unless it is a form of Unicode."""
-    found = re.match(rb"""\s*+<\?xml[^>]*?encoding\s*=\s*["'](?!utf)([\w.-]+)""", data[:200], re.IGNORECASE)
+    """The encoding that an XML file's first line names, unless it is a form of Unicode, which needs no naming."""
+    found = re.match(rb"""<\?xml[^>]*?encoding\s*=\s*["'](?!utf)([\w.-]+)""", data[:200], re.IGNORECASE)
     return found[1].decode() if found else None
 
 

@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from pypyip_jax.errors import InputError
+from pypyip_jax.network.dyads import check_not_all_pairs
 from pypyip_jax.network.names import as_index
 from pypyip_jax.network.network import ReadOptions, Rows
 from pypyip_jax.network.numerals import as_numbers
+from pypyip_jax.network.table import Table
 from pypyip_jax.network.titles import find_column
 
 Attributes = dict[str, Any]
@@ -67,16 +69,20 @@ def read_graph(
             "or give the links as a table of two columns."
         )
     counted = (
-        options.weight is True
+        options.weight in (True, "weight")
         and not holds_weights(edges.columns)
         and (multigraph or _has_parallel_edges(sources, targets, directed))
     )
+    for role, wanted in ("weight", not counted and options.weight), ("layer", options.layer):
+        if wanted and edges.columns.empty:
+            title = role if wanted is True else wanted
+            raise InputError(f"There is no column or attribute {title!r}: the edges have none. Leave `{role}` out.")
     weight = None if counted else find_column(edges.columns, options.weight, "weight")
     layer = find_column(edges.columns, options.layer, "layer")
     weights = None if weight is None else as_numbers(attribute(weight), options, where)
     unused = [str(title) for place, title in enumerate(edges.columns) if place not in (weight, layer)]
     note = f"Attributes of the edges not used: {', '.join(unused[:20])}. Name one as `weight` or `layer` to use it."
-    return Rows(
+    rows = Rows(
         names,
         sources,
         targets,
@@ -86,6 +92,10 @@ def read_graph(
         second_side=second_side if two_mode and options.two_mode is not False else None,
         notes=("A link's weight is the number of its parallel edges.",) * bool(counted) + (note,) * bool(unused),
     )
+    for title, values in edges.items():
+        if options.weight is None and holds_weights([title]) and False in map(as_flag, values):
+            check_not_all_pairs(Table(values.map(str).to_frame()), rows, [0])
+    return rows
 
 
 def read_records(

@@ -13,7 +13,9 @@ from pypyip_jax.network.graphs import Attributes, Edge, read_records
 from pypyip_jax.network.literals import parse_literal
 from pypyip_jax.network.network import ReadOptions, Rows
 
-_DICTIONARY = re.compile(r"""([ \t,;|])(\{(?:\}$|['"]))""")
+_SEPARATOR = r"([,;|] |[ \t,;|])"
+_DICTIONARY = re.compile(_SEPARATOR + r"""(\{(?:\}$|['"]))""")
+_HEADING = re.compile(_SEPARATOR + r"([0-9]{1,18})$")
 _COMMENT = re.compile(r"#( |$)")
 
 
@@ -43,9 +45,9 @@ def read_multiline_adjacency(data: bytes, options: ReadOptions) -> Rows:
     edges, parse = [], _attribute_parser(options)
     lines = _lines(re.sub(rb"\A#.*+(?=\n# GMT)", b"", data))  # networkx starts with the command that wrote the file
     for number, line in lines:
-        if not (heading := re.fullmatch(r"(.+)[ \t,;|]([0-9]{1,18})", line)):
+        if not (heading := _HEADING.search(line)):
             raise InputError(f"Line {number} is not a vertex and the number of its neighbours. Correct it.")
-        vertex, neighbours = heading[1].strip(), list(islice(lines, int(heading[2])))
+        vertex, neighbours = line[: heading.start()].strip(), list(islice(lines, int(heading[2])))
         if len(neighbours) < int(heading[2]):
             raise InputError(f"Line {number} declares more neighbours than follow. Save or download it again.")
         vertices[vertex] = {}

@@ -15,6 +15,7 @@ from pypyip_jax.errors import InputError
 from pypyip_jax.network.gml import unescape
 from pypyip_jax.network.graphs import distinct_names, read_graph
 from pypyip_jax.network.limits import check_vertices
+from pypyip_jax.network.matrices import read_matrix
 from pypyip_jax.network.network import ReadOptions, Rows
 from pypyip_jax.network.parts import choose_part
 
@@ -71,7 +72,9 @@ def read_pajek(data: bytes, options: ReadOptions) -> Rows:
         [
             (*link, section.keyword.startswith("arcs") or (section.keyword == "matrix" and not first_side))
             for section in sections
-            for link in (_matrix(section, count, first_side) if section.keyword == "matrix" else _links(section))
+            for link in (
+                _matrix(section, count, first_side, options) if section.keyword == "matrix" else _links(section)
+            )
         ],
         columns=[*Link._fields, "directed"],
     )
@@ -172,12 +175,15 @@ def _links(section: Section) -> Iterator[Link]:
                 yield from (Link(line, source, target, weight, layer) for target in targets)
 
 
-def _matrix(section: Section, count: int, first_side: int) -> Iterator[Link]:
+def _matrix(section: Section, count: int, first_side: int, options: ReadOptions) -> Iterator[Link]:
     values, relation = " ".join(section.lines.values()).split(), _relation(section)
     height, width = first_side or count, count - first_side
     if len(values) != height * width:
         raise InputError(f"Its matrix has {len(values):,} values, but {height} × {width} are declared. Correct either.")
-    for place in np.flatnonzero(np.array(values, float)).tolist():
+    matrix = np.array(values, float).reshape(height, width)
+    if not options.weight:  # a nearly full matrix gets the message that any other gets
+        read_matrix(matrix, ReadOptions(weight=options.weight, two_mode=bool(first_side)))
+    for place in np.flatnonzero(matrix).tolist():
         yield Link(0, place // width + 1, place % width + 1 + first_side, values[place], relation)
 
 

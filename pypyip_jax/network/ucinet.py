@@ -25,6 +25,7 @@ MATRIX_LAYOUTS = "fullmatrix", "upperhalf", "lowerhalf"
 LIST_LAYOUTS = "edgelist1", "edgelist2", "nodelist1", "nodelist2", "nodelist1b"
 SHORT_FORMS = {"fm": "fullmatrix", "uh": "upperhalf", "lh": "lowerhalf", "edgelist": "edgelist1", "el1": "edgelist1"}
 SHORT_FORMS |= {"el2": "edgelist2", "nodelist": "nodelist1", "nl1": "nodelist1", "nl2": "nodelist2"}
+MATRIX_ENDS = ["!"], ["|"]  # lines that part one matrix from the next
 MISSING = 1e37  # UCINET writes a missing value as a number above this
 _FIELD = re.compile(r'"([^"\n]*+)"|([^\s,]++)')
 _PHRASE = re.compile(
@@ -115,18 +116,19 @@ def _names(labels: list[str], size: int, kind: str) -> pd.Index:
 def _read_matrices(
     header: Header, lines: dict[int, list[str]], relations: dict[int, str], options: ReadOptions
 ) -> Rows:
-    fields = [field for line in lines.values() if line not in (["!"], ["|"]) for field in line]
+    fields = [field for line in lines.values() if line not in MATRIX_ENDS for field in line]
     height, width, matrices = header.sizes["row"], header.sizes["col"], header.sizes["matrix"]
     values = height * width if header.layout == "fullmatrix" else height * (height + 1) // 2
     values -= min(height, width) * (not header.diagonal)
     each = values + height * ("row" in header.embedded) + width * ("col" in header.embedded)
-    if not height or not width or len(fields) != each * matrices:
+    if not values or len(fields) != each * matrices:
         raise InputError(
             f"Its data have {len(fields):,} fields, but {matrices} × {height} × {width} as {header.layout} needs "
             f"{each * matrices:,}. Correct the data, or `n`, `nm`, `format` or `diagonal` in the header."
         )
     layered = find_column(["relation"], options.layer, "layer") is not None
-    options = dataclasses.replace(options, layer=None, weight=_wants_weights(options), decimal=".")
+    weighted = find_column(["weight"], options.weight, "weight") is not None
+    options = dataclasses.replace(options, layer=None, weight=weighted or options.weight, decimal=".")
     parts = [_read_matrix(header, fields[place * each : (place + 1) * each], options) for place in relations]
     if not all(part.names.equals(parts[0].names) for part in parts):
         raise InputError("Its matrices have different labels. Choose one with `sheet` (--sheet).")
@@ -143,18 +145,16 @@ def _read_matrices(
     )
 
 
-def _wants_weights(options: ReadOptions) -> bool:
-    return find_column(["weight"], options.weight, "weight") is not None
-
-
 def _read_matrix(header: Header, fields: list[str], options: ReadOptions) -> Rows:
     height, width = header.sizes["row"], header.sizes["col"]
     given = np.ones((height, width), bool)
-    given = {"upperhalf": np.triu, "lowerhalf": np.tril}.get(header.layout, np.asarray)(given)  # type: ignore[operator]
+    if header.layout != "fullmatrix":
+        given = np.triu(given) if header.layout == "upperhalf" else np.tril(given)
     np.fill_diagonal(given, header.diagonal)
     rest = iter(fields)
     column_labels = list(islice(rest, width * ("col" in header.embedded)))
-    row_labels, cells = [], []
+    row_labels: list[str] = []
+    cells: list[str] = []
     for length in given.sum(axis=1).tolist():
         row_labels += islice(rest, int("row" in header.embedded))
         cells += islice(rest, length)
@@ -205,26 +205,30 @@ def _read_lists(header: Header, lines: dict[int, list[str]], relations: dict[int
 
 def _listed_links(header: Header, lines: dict[int, list[str]]) -> pd.DataFrame:
     """The ends and weights as they are written, and the place of their matrix, indexed by line."""
-    links, relation, row = [], 0, 0
+    links: list[tuple[int, str, str | None, str, int]] = []
+    relation = row = 0
     for line, fields in lines.items():
-        if fields in (["!"], ["|"]):  # the end of a matrix
+        if fields in MATRIX_ENDS:
             relation, row = relation + 1, 0
             continue
         row += 1
+        source, *targets = fields
         if relation >= header.sizes["matrix"]:
             raise InputError(f"Line {line} is in matrix {relation + 1}, which is not declared. Correct `nm`.")
-        if header.layout.startswith("nodelist"):
-            if header.layout == "nodelist1b" and fields[0] != str(len(fields) - 1):
+        if header.layout == "nodelist1b":
+            if source != str(len(targets)):
                 raise InputError(f"Line {line} does not start with the number of its neighbours. Correct it.")
-            source = str(row) if header.layout == "nodelist1b" else fields[0]
-            links += [(line, source, target, "1", relation) for target in fields[1:]] or [(line, source, None, "0", 0)]
-        elif len(fields) > 3:
+            source = str(row)
+        if not targets:
+            links.append((line, source, None, "0", relation))
+        elif header.layout.startswith("nodelist"):
+            links += [(line, source, target, "1", relation) for target in targets]
+        elif len(targets) <= 2:
+            links.append((line, source, targets[0], targets[1] if len(targets) == 2 else "1", relation))
+        else:
             raise InputError(
                 f"Line {line} has more than two ends and a value. Put each label that holds a space in quotes."
             )
-        else:
-            source, target, weight, *_ = *fields, *(["1"] if len(fields) > 1 else [None, "0"])
-            links.append((line, source, target, weight, relation))
     return pd.DataFrame(links, columns=["line", "row", "col", "weight", "relation"], dtype=object).set_index("line")
 
 

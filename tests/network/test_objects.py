@@ -68,6 +68,27 @@ def test_igraph_vertices_stay_apart_under_one_name():
     assert links_of(read_network(graph, weight=True)) == {("a (0)", "b"): 2, ("b", "a (2)"): 3}
 
 
+def test_igraph_keeps_the_names_of_a_graph_from_networkx(tmp_path):
+    graph = igraph.Graph.from_networkx(nx.path_graph(["a", ("b", 1), 7]))
+    assert list(read_network(graph).names) == ["a", ("b", 1), 7]
+    for suffix in "gml", "graphml":
+        igraph.Graph.from_networkx(nx.path_graph("abc")).write(str(path := tmp_path / f"graph.{suffix}"))
+        assert list(read_network(path).names) == list("abc")
+
+
+@pytest.mark.parametrize("convert", [nx.MultiGraph, lambda edges: igraph.Graph.from_networkx(nx.MultiGraph(edges))])
+def test_the_parallel_edges_of_a_multigraph_are_counted_as_the_message_says(convert):
+    graph = convert([(0, 1), (1, 0), (1, 2)])
+    with pytest.raises(InputError, match="Give `weight=True`"):
+        evidence(graph, weight_as="counts")
+    np.testing.assert_array_equal(evidence(graph, weight=True, weight_as="counts"), [[0, 2, 0], [2, 0, 1], [0, 1, 0]])
+
+
+def test_a_multigraph_with_weights_has_them_summed():
+    graph = nx.MultiGraph([(0, 1, {"weight": 2}), (0, 1, {"weight": 3})])
+    assert links_of(read_network(graph, weight=True)) == {(0, 1): 5}
+
+
 def test_an_incidence_frame_with_names_in_its_first_column():
     table = pd.DataFrame({"plant": ["rose", "lily"], "bee": [2, None], "fly": [0, 1], "moth": [None, 3]})
     assert links_of(read_network(table, weight=True)) == {("rose", "bee"): 2, ("lily", "fly"): 1, ("lily", "moth"): 3}
@@ -136,6 +157,8 @@ def test_unused_weights_are_mentioned():
         (([0], [1], [2e9]), {"weight": True, "weight_as": "counts"}, "more than 2,147,483,647"),
         (PATH, {"direction": "out"}, "needs a directed network"),
         (nx.Graph([(0, 1, {"w": 1}), (1, 2)]), {"weight": "w"}, "from 1 to 2 has no attribute 'w'"),
+        (nx.path_graph(3), {"weight": True}, "Leave `weight` out"),
+        (nx.Graph([(0, 1, {"kind": ["a", "b"]})]), {"layer": "kind"}, "several values of 'kind'"),
         (nx.path_graph(3), {"two_mode": True}, "give every vertex `bipartite`"),
         (sparse.coo_array(([1], ([0], [1])), (10**12, 10**12)), {}, "1,000,000,000,000 vertices"),
         (PATH, {"decimal": ";"}, "`decimal` is"),
