@@ -164,8 +164,11 @@ def vertex_column(columns: list[Column], label: Column | None) -> Column:
     return best
 
 
-def label_column(columns: list[Column], vertex: Column) -> Column:
-    """The column of labels: the only one that could be, or the one whose title says so."""
+def label_column(columns: list[Column], vertex: Column, *, is_words: bool) -> Column:
+    """The column of labels: the only one that could be, or the one whose title says so.
+
+    With `is_words`, spaces alone divide the columns, which may then be the words of one label.
+    """
     others = [column for column in columns if column is not vertex]
     titled = [column for column in others if column.is_titled(LABEL_TITLES) and not _is_display_name(column, columns)]
     titled = [column for column in titled if not (vertex.title.lower() == "id" and _is_row_names(column, vertex))]
@@ -192,8 +195,11 @@ def label_column(columns: list[Column], vertex: Column) -> Column:
         return first
     if first.is_titled(GROUP_TITLES) and not any(column.is_titled(GROUP_TITLES) for column in rest):
         return first
-    if not first.title and first.place == 1 and all(column.is_numeric and not column.groups.any() for column in rest):
-        return first  # followed by a constant, such as a confidence of 1
+    # A vertex and its label come first, and figures about the vertex may follow: a degree, or a confidence of 1.
+    if (vertex.place, first.place) == (0, 1) and all(c.is_numeric and not c.is_titled(GROUP_TITLES) for c in rest):
+        is_text = not first.is_numeric and bool(first.title or not is_words)
+        if not titled and (is_text or not any(column.groups.any() for column in rest)):
+            return first
     raise _choice("More than one column could hold the labels.", "label", candidates)
 
 

@@ -178,7 +178,7 @@ def _read_columns(columns: list[Column], table: LabelTable, lookup: Lookup, *, i
         else:
             advice = [f"{REST_OF_LINE!r} takes all that follows the vertex as one label."] * is_words
             others = [column for column in columns if column is not sides or len(columns) == 2]
-            labels = (label or label_columns.label_column(others, vertex)).labels
+            labels = (label or label_columns.label_column(others, vertex, is_words=is_words)).labels
     except InputError as error:
         raise InputError(" ".join([str(error), *advice])) from None
     names = pd.Index(np.where(vertex.codes < 0, "", vertex.texts[vertex.codes]), object, name=vertex.title)

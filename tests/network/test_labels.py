@@ -42,7 +42,9 @@ def ring(names=WORDS):
 def lines(row, names=WORDS, labels=TEAMS, top=""):
     """A row for each vertex, out of order. `place` counts the rows from 0, and `number` from 1."""
     rows = (
-        row.format(name=names[vertex], label=labels[vertex], place=place, number=place + 1, vertex=vertex)
+        row.format(
+            name=names[vertex], label=labels[vertex], place=place, number=place + 1, vertex=vertex, parity=place % 2
+        )
         for place, vertex in enumerate(SHUFFLE)
     )
     return "\n".join([top] * bool(top) + list(rows)) + "\n"
@@ -56,6 +58,7 @@ def lines(row, names=WORDS, labels=TEAMS, top=""):
         "My groups;\nGroup;Name\nx;a\ny;=b\nx;7\n",
         "species,family\na,x\n=b,y\n7.0,x\n",
         "a,x,1\n=b,y,1\n7,x,1\n",
+        "who,colour,degree\na,x,1\n=b,y,2\n7,x,2\n",
         "a x 0.5\n=b y 0.9\n7 x 1\n",
     ],
 )
@@ -84,6 +87,7 @@ TABLES = {
     "Gephi with its own ids": ("Id,Label,Faction", "n{place},{name},{label}"),
     "full names": ("id,full name,office", "{name},Dr {name},{label}"),
     "Gephi without names": ("Id,Label,timeset,Office", "{name},,,{label}"),
+    "a figure after the label": ("who,team,floor", "{name},{label},{parity}"),
     "a confidence first": ("vertex,share,colour", "{name},0.{number}5,{label}"),
     "a caption": ("Our teams\nExported: today\nname;team", "{name};{label}"),
 }
@@ -180,7 +184,7 @@ def test_a_vertex_may_have_the_name_of_a_title(saved):
 IN_ORDER = "".join(f'"{place + 1}","{team}"\n' for place, team in enumerate(TEAMS))
 DOUBTS = {
     "two attributes": (
-        lines("{name},{label},{place}", top="name,colour,floor").replace(",1\n", ",0\n").replace(",3\n", ",2\n"),
+        lines("{name},{label},{parity}th", top="name,colour,floor"),
         WORDS,
         r"--label-column\): colour \(blue, red.*floor",
         {"label": "Colour"},
