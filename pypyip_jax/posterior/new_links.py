@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from pypyip_jax.errors import InputError
-from pypyip_jax.network.lookup import Lookup, bare_names, titles_of_sides
+from pypyip_jax.network.lookup import USUAL_SIDES, Lookup, bare_names, titles_of_sides
 from pypyip_jax.network.names import as_index
 from pypyip_jax.network.network import Network
 from pypyip_jax.network.read import read_network
@@ -27,12 +27,12 @@ class NewLinks(NamedTuple):
 def read_new_links(lookup: Lookup, links: Any, options: dict[str, Any]) -> NewLinks:
     """Read links with the `options` of `read_network`, and find their vertices and layers in the fit."""
     fitted = lookup.network
-    given, by_titles = _read(lookup, links, options)
+    given, titles = _read(lookup, links, options)
     if given.weighted != fitted.weighted:
         remedy = "Name theirs with `weight`" if fitted.weighted else "Leave `weight` out"
         raise InputError(f"The new links need `weight` as the fit had it. {remedy}.")
     if given.two_mode and fitted.two_mode:
-        names, places = _by_side(lookup, given, by_titles=by_titles)
+        names, places = _by_side(lookup, given, titles_of_sides(given) or titles)
     else:
         names = given.names if fitted.two_mode else bare_names(given)
         places = lookup.locate(names, must_exist=False)
@@ -41,23 +41,24 @@ def read_new_links(lookup: Lookup, links: Any, options: dict[str, Any]) -> NewLi
     return NewLinks(names, places, _by_fitted_layer(fitted, given), given.directed)
 
 
-def _read(lookup: Lookup, links: Any, options: dict[str, Any]) -> tuple[Network, bool]:
-    """The links, as two-mode if only their sides tell their ends apart; and whether titles told the sides."""
+def _read(lookup: Lookup, links: Any, options: dict[str, Any]) -> tuple[Network, tuple]:
+    """The links, as two-mode if only their sides tell their ends apart; and the titles of those, if known."""
     if isinstance(links, Network):
-        return read_network(links, **options), False
+        return read_network(links, **options), ()
     options = {"directed": lookup.network.directed} | options
-    if lookup.side_titles and not options.keys() & {"source", "target"}:
+    named = options.get("source"), options.get("target")
+    if lookup.side_titles and named == (None, None):
         source, target = lookup.side_titles
         with suppress(InputError):  # unless the columns have other titles
             given = read_network(links, **{"two_mode": True, "source": source, "target": target} | options)
             if not _has_tuples(bare_names(given)):
-                return given, isinstance(links, pd.DataFrame) or titles_of_sides(given) == lookup.side_titles
+                return given, lookup.side_titles
     given = read_network(links, **options)
     if given.two_mode or not lookup.network.two_mode or "two_mode" in options:
-        return given, False
+        return given, named
     if not (_stays_on_a_side(lookup, given) or (lookup.side_titles and not _has_tuples(given.names))):
-        return given, False
-    return read_network(links, **options, two_mode=True), False
+        return given, named
+    return read_network(links, **options, two_mode=True), named
 
 
 def _has_tuples(names: pd.Index) -> bool:
@@ -72,15 +73,16 @@ def _stays_on_a_side(lookup: Lookup, given: Network) -> bool:
     return bool((sides[sources] == sides[targets]).any())
 
 
-def _by_side(lookup: Lookup, given: Network, *, by_titles: bool) -> tuple[pd.Index, np.ndarray]:
+def _by_side(lookup: Lookup, given: Network, titles: tuple) -> tuple[pd.Index, np.ndarray]:
     """The sides come in the fit's order, unless their titles say otherwise, or no vertex is found so."""
     names, sides = bare_names(given), np.asarray(given.second_side, int)
 
     def find(sides: np.ndarray) -> np.ndarray:
         return np.where(sides, lookup.find(names, 1), lookup.find(names, 0))
 
-    titled = [lookup.side_titled(title) for title in titles_of_sides(given)]
-    if titled == [1, 0] or (not by_titles and (find(sides) < 0).all() and (find(1 - sides) >= 0).any()):
+    # Any list of pairs is read under the usual titles, so those say nothing.
+    titled = [None if title in USUAL_SIDES else lookup.side_titled(title) for title in titles]
+    if titled == [1, 0] or (titled != [0, 1] and (find(sides) < 0).all() and (find(1 - sides) >= 0).any()):
         sides = 1 - sides
     places = find(sides)
     if titles := lookup.side_titles:

@@ -92,6 +92,13 @@ def test_a_new_user_is_placed_by_the_fits_sides(ratings, tmp_path, new):
         np.testing.assert_allclose(placed.to_numpy(float), expected.to_numpy(float))
 
 
+def test_columns_go_to_the_sides_with_their_titles():
+    fit = made_up(RATINGS.set_axis(["plant", "bee"], axis=1), BLOCKS, two_mode=True, beta=0.05)
+    links = pd.DataFrame({"bee": [4, 5], "plant": 7})
+    for options in {}, {"source": "bee", "target": "plant"}:
+        assert fit.place(links, **options)["community"].to_dict() == {("plant", 7): 1}
+
+
 def test_a_new_item_is_placed_too(ratings):
     placed = ratings.place([(0, 99), (1, 99)])
     assert placed["community"].to_dict() == {(sides(ratings)[1], 99): 0}
