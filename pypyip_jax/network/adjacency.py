@@ -2,12 +2,13 @@
 
 import dataclasses
 import re
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from pypyip_jax.errors import InputError
-from pypyip_jax.network.cells import MARK, TEXT, kinds_of
+from pypyip_jax.network.cells import ONE, TEXT
 from pypyip_jax.network.edge_table import link_ends
 from pypyip_jax.network.names import plain_text, side_titles
 from pypyip_jax.network.network import ReadOptions, Rows
@@ -16,54 +17,97 @@ from pypyip_jax.network.titles import find_ends, find_series, find_twins, is_mea
 
 MOST_OWNERS = 12  # columns that are tried for the one that names each row's vertex
 _LIST_MARKS = re.compile(r"\s*[,;|]\s*")
+_FILLER = re.compile(r"0|-\d+|9+|[-–—.]|#?n/?a|nan|none|null", re.IGNORECASE)
+_COLON = re.compile(rb"^([^:,;\t\n]+):(?:[ \t]+|$)", re.MULTILINE)
+SAMPLE_BYTES = 2**16
+_NO_NEIGHBOURS = "No row lists a neighbour, so there is nothing to fit. Check that this is the right input."
 _AMBIGUOUS = (
     "Each row may list a vertex and its neighbours, or be one link, or a row of a matrix. "
     "Say which with `layout='adjacency'`, `layout='edges'` or `layout='matrix'` (--layout)."
 )
 
 
+class _Lists(NamedTuple):
+    """What a sample of rows looks like as lists of neighbours."""
+
+    known: tuple[float, float]  # the shares of first and of further neighbours that have a row of their own
+    repeats: float  # the share of rows that hold a name twice
+    lengths: int  # how many different ones there are
+    packed: bool  # no name follows a gap
+
+
+def without_colons(data: bytes) -> bytes | None:
+    """Lists written as "ann: bo, cy", with the separator in the place of each colon. None for any other text."""
+    lines = [line for line in data[:SAMPLE_BYTES].splitlines() if line.strip() and not line.startswith(b"#")]
+    if len(lines) < 2 or not all(found := [_COLON.match(line) for line in lines[:-1]]):
+        return None
+    separator = b"," if b"," in data[:SAMPLE_BYTES] else b";" if b";" in data[:SAMPLE_BYTES] else b" "
+    owners = {match[1].strip() for match in found if match} | {lines[-1].partition(b":")[0]}
+    listed = {name.strip() for line in lines for name in line.partition(b":")[2].split(separator)}
+    return _COLON.sub(rb"\1" + separator, data) if len(owners) == len(lines) and owners & listed else None
+
+
 def is_adjacency(table: Table, options: ReadOptions) -> bool:
     """Whether the rows plainly list neighbours. If they only may, a message asks for the layout."""
     if options.layout or options.weight or options.layer or (options.source and options.target) or len(table) < 2:
         return options.layout == "adjacency"
-    if any(not twins.counted and twins.name_vertices for twins in find_twins(table.titles)):
+    twins = [twins for twins in find_twins(table.titles) if twins.name_vertices]
+    if not all(pair.counted for pair in twins):
         return False
     owner, places, series = _roles(table, options)
-    nominees = table.titled and any(is_nominee_title(table.titles[place]) for place in places)
+    places = next((series[stem] for stem in series if is_nominee_title(stem)), places)
     if len(places) == 1:
         return _holds_lists(table, owner, places[0])
-    if find_ends(table.titles) or len(table.distinct(owner)) < len(table) * (0.5 if nominees else 0.9):
+    nominees = any(is_nominee_title(table.titles[place]) for place in places)
+    if find_ends(table.titles) or (twins and not nominees) or (table.kinds[:, places] <= ONE).all():
         return False
-    lists = [[plain_text(name) for name in row if name is not None] for row in table.sample[:, places]]
-    filled = np.not_equal(table.sample[:, places], np.array(None))
-    vertices = _names_in(table, owner)
-    fillers = _fillers(table.sample[:, places], vertices) if series else set()
-    lists = [[name for name in row if name not in fillers] for row in lists]
+    if len(table.distinct(owner)) < len(table) * (0.5 if nominees else 0.9):
+        return False
+    lists, text = _sample_lists(table, owner, places), _is_text(table, places[1:])
     # The values of a matrix, or weights, repeat within a row; neighbours do not.
-    owners = map(plain_text, table.sample[:, owner])
-    if np.mean([len({*row, name}) <= len(row) for row, name in zip(lists, owners, strict=True)]) > 0.2:
+    if lists.repeats > 0.2:
         return False
-    further = [name in vertices for row in lists for name in row[1:]]
-    known = bool(further) and np.mean(further) >= 0.6
-    if nominees and series and (len(places) > 2 or not filled.all() or (known and _is_text(table, [owner]))):
+    if nominees and series and lists.known[0] > 0.3 and (text or len(places) > 2 or lists.lengths > 1):
         return True
-    if any(twins.name_vertices for twins in find_twins(table.titles)):
-        return False
-    packed = (filled[:, :-1] >= filled[:, 1:]).all()
-    lengths = len({len(row) for row in lists})
-    text = _is_text(table, places[1:])
-    if known and packed and ((text and lengths > 1) or (lengths > 2 and (series or nominees or not table.titled))):
+    known = lists.known[0] > 0 and lists.known[1] >= 0.6
+    ragged = lists.packed and (text or nominees or bool(series) or not table.titled)
+    if known and ragged and lists.lengths > (1 if text else 2):
         return True
-    ragged = packed and not table.titled and lengths > 2 and text == _is_text(table, places[:1])
-    if ragged or (known and (text or nominees or (len(places) > 2 and np.mean(further) > 0.9 and len(table) > 4))):
+    alike = not table.titled and text == _is_text(table, places[:1])
+    if (
+        (nominees and series)
+        or (ragged and alike and lists.lengths > (1 if known else 2))
+        or (known and (text or nominees))
+        or (known and lists.packed and lists.known[1] > 0.9 and len(places) > 2 and len(table) > 4)
+    ):
         raise InputError(_AMBIGUOUS)
     return False
+
+
+def _sample_lists(table: Table, owner: int, places: list[int]) -> _Lists:
+    vertices, cells = _names_in(table, owner), table.sample[:, places]
+    gaps = _fillers(cells, vertices, table.titled) | {""}
+    texts = [[plain_text(cell) for cell in row] for row in cells]
+    filled = np.array([[text not in gaps for text in row] for row in texts])
+    lists = [[text for text in row if text not in gaps] for row in texts]
+    owners = map(plain_text, table.sample[:, owner])
+    first, further = (
+        [name in vertices for row in lists for name in row[part]] or [False] for part in (slice(1), slice(1, None))
+    )
+    return _Lists(
+        known=(float(np.mean(first)), float(np.mean(further))),
+        repeats=float(np.mean([len({*row, name}) <= len(row) for row, name in zip(lists, owners, strict=True)])),
+        lengths=len(set(map(len, lists))),
+        packed=bool((filled[:, :-1] >= filled[:, 1:]).all()),
+    )
 
 
 def read_adjacency(table: Table, options: ReadOptions) -> Rows:
     """The links from each row's vertex to the others on the row. A vertex that stands alone is isolated."""
     if options.weight or options.layer:
         raise InputError("An adjacency list has no weights or layers. Leave out `weight` and `layer`.")
+    if len(table.titles) < 2:
+        raise InputError(_NO_NEIGHBOURS)
     owner, places, series = _roles(table, options)
     if len(series) > 1:
         raise InputError(
@@ -75,14 +119,11 @@ def read_adjacency(table: Table, options: ReadOptions) -> Rows:
     stored = table.frame.iloc[:, places].to_numpy(object if table.texts is None else None)
     rows, columns = np.nonzero(~table.blanks(stored))
     owners, targets = table.decode(table.column(owner)), pd.Series(table.decode(stored[rows, columns]), rows, object)
-    if table.texts is not None and all(name.endswith(":") for name in owners):
-        owners = np.array([name[:-1] for name in owners], object)
-    if len(places) == 1 and table.titled | _holds_lists(table, owner, places[0]):
+    if len(places) == 1 and (table.titled or _holds_lists(table, owner, places[0])):
         vertices = _names_in(table, owner)
         targets = targets.map(lambda cell: _items(cell, vertices)).explode().dropna()
-    if table.titled:
-        fillers = _fillers(table.decode(stored), _names_in(table, owner))
-        targets = targets[~targets.map(plain_text).isin(fillers).to_numpy(bool)]
+    fillers = _fillers(table.decode(stored), _names_in(table, owner), table.titled)
+    targets = targets[~targets.map(plain_text).isin(fillers).to_numpy(bool)]
     # A column of whole numbers with gaps is one of floats in pandas.
     targets = targets.map(lambda name: int(name) if isinstance(name, float) and name.is_integer() else name)
     titles = [table.titles[owner], *series] if series else []
@@ -100,7 +141,7 @@ def read_adjacency(table: Table, options: ReadOptions) -> Rows:
 def _with_every_owner(owners: pd.Series, targets: pd.Series, sides: tuple[str, str] | None) -> Rows:
     """The links to `targets`, which are indexed by row. One more link from each owner keeps isolated vertices."""
     if targets.empty:
-        raise InputError("No row lists a neighbour, so there is nothing to fit. Check that this is the right input.")
+        raise InputError(_NO_NEIGHBOURS)
     sources = pd.concat([owners.iloc[targets.index], owners])
     rows = link_ends(sources, pd.concat([targets, targets.iloc[np.zeros(len(owners), int)]]), None, sides)
     return dataclasses.replace(rows, sources=rows.sources[: len(targets)], targets=rows.targets[: len(targets)])
@@ -111,23 +152,23 @@ def _roles(table: Table, options: ReadOptions) -> tuple[int, list[int], dict[str
     everywhere = range(len(table.titles))
     owner = table.find(options.source, "source")
     if not table.titled:
-        return owner or 0, [place for place in everywhere if place > (owner or 0)], {}
+        return owner or 0, [place for place in everywhere if place > (owner or 0)] or [0], {}
     series = {
         stem: places
         for stem, places in find_series(table.titles).items()
-        if not is_measure_title(stem) and owner not in places and (owner is not None or 0 not in places)
+        if not is_measure_title(table.titles[places[0]]) and owner not in places and len(places) < len(everywhere)
     }
-    if options.target and options.layout == "adjacency":
-        stem = " ".join(words_of(options.target))
+    stem = " ".join(words_of(options.target))
+    if options.target and (options.layout == "adjacency" or stem in series):
         series = {stem: series.get(stem) or [table.find(options.target, "target") or 0]}
     places = sorted(place for places in series.values() for place in places)
     if not places:
         places = [place for place in everywhere if is_nominee_title(table.titles[place]) and place not in (0, owner)]
     listed = {plain_text(name) for name in table.sample[:, places or everywhere[1:]].flat}
     if owner is None:
-        before = range(min(places[0], MOST_OWNERS) if places else 1)
-        own = [{plain_text(name) for name in table.sample[:, place]} for place in before]
-        owner = max(before, key=lambda place: len(listed & own[place]), default=0)
+        others = [place for place in everywhere if place not in places][: MOST_OWNERS if places else 1]
+        own = {place: {plain_text(name) for name in table.sample[:, place]} for place in others}
+        owner = max(own, key=lambda place: len(listed & own[place]), default=0)
     if not places:  # all further columns, but not the likes of sex and class
         places = [place for place in everywhere if place > owner and not is_measure_title(table.titles[place])]
         if options.layout == "adjacency" and not options.two_mode:
@@ -141,16 +182,21 @@ def _is_text(table: Table, places: list[int]) -> bool:
 
 
 def _names_in(table: Table, place: int) -> set[str]:
-    return {plain_text(name).removesuffix(":") for name in table.decode(table.distinct(place).to_numpy())}
+    return {plain_text(name) for name in table.decode(table.distinct(place).to_numpy())}
 
 
-def _fillers(cells: np.ndarray, vertices: set[str]) -> set[str]:
-    """What stands for nobody, and for no row's vertex: NA, 0, a negative code, or one that repeats within a row."""
-    rows = [[plain_text(cell) for cell in row if cell is not None] for row in cells]
-    strangers = np.array(list({name for row in rows for name in row} - vertices), object)
-    codes = {name for name in strangers if re.fullmatch(r"0|-\d+|none|null|#n/a", name, re.IGNORECASE)}
-    repeated = {name for row in rows for name in row if re.fullmatch("9+", name) and row.count(name) > 1}
-    return codes | set(strangers[kinds_of(strangers) == MARK]) | (repeated - vertices)
+def _fillers(cells: np.ndarray, vertices: set[str], titled: bool) -> set[str]:
+    """What stands for nobody, and for no row's vertex: NA, or a code such as 0 or 99.
+
+    A code shows itself by repeating within a row. Below a header, 0 and negative numbers need not.
+    """
+    fillers = set()
+    for row in cells:
+        strangers = [text for cell in row if cell is not None and (text := plain_text(cell)) not in vertices]
+        for text in filter(_FILLER.fullmatch, set(strangers)):
+            if not text.lstrip("-").isdigit() or strangers.count(text) > 1 or (titled and int(text) <= 0):
+                fillers.add(text)
+    return fillers
 
 
 def _items(cell: object, vertices: set[str]) -> list[object]:

@@ -45,7 +45,7 @@ def split_text(data: bytes, options: ReadOptions) -> tuple[Cells, str, str]:
     lines = [line.strip(" ") for line in sample.split("\n", SAMPLE)[:SAMPLE] if line.strip()]
     if not lines:
         raise InputError("It is empty, so there is nothing to fit. Check that this is the right file.")
-    separator = options.separator or _separator(lines)
+    separator = options.separator or _separator(lines, options.layout == "adjacency")
     rows = _split(lines, separator)
 
     def without(comment: re.Match[bytes]) -> bytes:
@@ -81,7 +81,7 @@ def _split(lines: list[str], separator: str) -> list[list[str]]:
         return [lines[:1]]
 
 
-def _separator(lines: list[str]) -> str:
+def _separator(lines: list[str], lists: bool) -> str:
     """The one that reveals known titles, or else cuts most lines, and most evenly. Spaces come last."""
     if all(re.fullmatch(r"\d+ +\d+( +[-\d.,]+)*", line) for line in lines):
         return " "  # any comma is a decimal one
@@ -90,8 +90,8 @@ def _separator(lines: list[str]) -> str:
         rows = _split(lines, separator)
         widths = Counter(len(row) for row in rows if len(row) > 1)
         agreeing = (max(widths.values(), default=0) + 2 * widths.total()) / (3 * len(rows))
-        if separator == " ":  # which names and titles hold too
-            return False, agreeing * 0.6
+        if separator == " ":  # which names hold too, and in lists many a name stands alone
+            return False, agreeing * (0.2 if lists else 0.6)
         return agreeing > 0 and any(find_ends(row[:SAMPLE]) for row in rows[:10]), agreeing
 
     best = max(SEPARATORS, key=merit)
@@ -109,7 +109,7 @@ def _parse(data: bytes, separator: str, width: int, first_line: int, fold: bool)
     if flat := _even_columns(data, separator, width) if width <= MOST_COLUMNS else []:
         codes, texts = encode(flat)
         codes = codes.reshape(width, -1).T
-        cells = Cells(codes, texts, np.arange(first_line, first_line + len(codes)))
+        cells = Cells(codes, texts, np.arange(first_line, first_line + len(codes), dtype=np.uint32))
     else:
         cells = _uneven_rows(data, separator, first_line, fold)
     if cells.codes.min() >= 0:

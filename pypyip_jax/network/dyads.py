@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from pypyip_jax.errors import InputError
 from pypyip_jax.network.cells import BLANK, MARK, NUMBER, ONE, TEXT, ZERO
 from pypyip_jax.network.network import Rows
-from pypyip_jax.network.numerals import MARKS
+from pypyip_jax.network.numerals import MARKS, TRUTHS
 from pypyip_jax.network.table import Table
 from pypyip_jax.network.titles import find_twins, words_of
 
@@ -34,11 +34,14 @@ def check_not_all_pairs(table: Table, rows: Rows, unused: list[int]) -> None:
         return
     place = doubtful[0]
     says_so = titled(place, _TIE_WORD) and not (table.kinds[:, place] == NUMBER).any()
-    if says_so or _lists_all_pairs(rows, 3 if titled(place, _AMOUNT_WORD) or not table.titled else FEWEST_PAIRS):
+    amounts = (titled(place, _AMOUNT_WORD) or not table.titled) and (table.kinds[:, place] == ZERO).any()
+    if says_so or _lists_all_pairs(rows, 3 if amounts else FEWEST_PAIRS):
         handle = table.handles[place]
+        cells = [str(cell).lower() for cell in table.sample[np.isin(table.kinds[:, place], (BLANK, MARK)), place]]
+        fill = "" if set(cells) <= set(TRUTHS) else "write a number on every row and "
         raise InputError(
             f"Pairs without a link seem to be listed too, with 0 or nothing in the column {handle!r}. To leave them "
-            f'out, give `weight={handle!r}` (--weight "{handle}"). If every row is a link, give `weight=False` '
+            f'out, {fill}give `weight={handle!r}` (--weight "{handle}"). If every row is a link, give `weight=False` '
             "(--weight false)."
         )
 
@@ -70,4 +73,6 @@ def _lists_all_pairs(rows: Rows, fewest: int) -> bool:
     possible = np.where(two_sided, sending * receiving, sizes * (sizes - 1) // 2)
     # A star or a lone link has all the pairs that it can have, and so shows nothing.
     telling = np.minimum(sending, receiving) > 1
-    return bool(possible[telling].sum() >= max(fewest, pairs.nnz / 2) and pairs.nnz >= NEARLY_ALL * possible.sum())
+    if sparse.csr_array((np.ones(len(sources), bool), (sources, targets)), (count, count)).nnz < fewest:
+        return False
+    return bool(2 * possible[telling].sum() >= pairs.nnz and pairs.nnz >= NEARLY_ALL * possible.sum())

@@ -30,8 +30,6 @@ def read_edge_table(table: pd.DataFrame | Table, options: ReadOptions) -> Rows:
     weight = None if follows_ends else table.find(options.weight, "weight")
     layer, *given = (table.find(getattr(options, role), role) for role in ("layer", "source", "target"))
     table = _with_cytoscape_ends(table) if given == [None, None] else table
-    if follows_ends and len(table.titles) == 3 and given == [None, None]:
-        weight = 2
     ends = choose_ends(table, given, [weight, layer])
     if follows_ends:
         others = [place for place in range(len(table.titles)) if place not in (*ends, layer)]

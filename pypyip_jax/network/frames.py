@@ -7,11 +7,11 @@ from pypyip_jax.errors import InputError
 from pypyip_jax.network.adjacency import is_adjacency, read_adjacency
 from pypyip_jax.network.cells import ONE
 from pypyip_jax.network.edge_table import read_edge_table
-from pypyip_jax.network.layout import AMBIGUOUS_LAYOUT, is_matrix
+from pypyip_jax.network.layout import AMBIGUOUS_LAYOUT, is_matrix, titles_name_ends
 from pypyip_jax.network.matrices import read_matrix, read_named_matrix
 from pypyip_jax.network.network import ReadOptions, Rows
 from pypyip_jax.network.table import Table
-from pypyip_jax.network.titles import find_ends, is_nominee_title
+from pypyip_jax.network.titles import is_nominee_title
 
 
 def read_frame(table: pd.DataFrame, options: ReadOptions) -> Rows:
@@ -20,7 +20,7 @@ def read_frame(table: pd.DataFrame, options: ReadOptions) -> Rows:
         return read_edge_table(table, options)
     if is_adjacency(lists := _with_index_first(table, options), options):
         return read_adjacency(lists, options)
-    if options.layout == "edges" or options.columns or (find_ends(table.columns) and not options.layout):
+    if options.layout == "edges" or options.columns or (not options.layout and titles_name_ends(Table(table))):
         return read_edge_table(table, options)
     numeric = table.dtypes.map(pd.api.types.is_numeric_dtype).to_numpy(bool)
     named_rows = table.index.inferred_type != "integer"

@@ -9,7 +9,14 @@ import pandas as pd
 from pypyip_jax.errors import InputError
 from pypyip_jax.network.cells import MARK, ONE, SAMPLE, TEXT, Cells, is_number, kinds_of, recur, spread
 from pypyip_jax.network.network import ReadOptions
-from pypyip_jax.network.titles import find_series, find_twins, is_nominee_title, words_of
+from pypyip_jax.network.titles import (
+    find_series,
+    find_twins,
+    is_measure_title,
+    is_nominee_title,
+    is_row_number_title,
+    words_of,
+)
 
 TITLE_ROWS = 30
 
@@ -83,9 +90,12 @@ def is_header(cells: Cells, shown: bool) -> bool:
         raise _header_or_link(cells, "the numbers of vertices and links")
     if len(cells) == 1 and len(first) > 2 and kinds_of(first)[2] == TEXT:
         raise _header_or_link(cells, "a header with no rows below it,")
-    if not shown and (returns or len(cells) == 1 or (numbers and not counts_from_zero(first))):
+    # The ends may stand in any columns.
+    returning = 0 if returns else np.isin(cells.codes[0, cells.codes[0] >= 0], cells.codes[1:]).sum()
+    if not shown and (returns or returning > 1 or len(cells) == 1 or (numbers and not counts_from_zero(first))):
         return False
-    if _has_counted_titles(cells):
+    familiar = any(len(str(title)) > 1 and (is_measure_title(title) or is_row_number_title(title)) for title in first)
+    if _has_counted_titles(cells) or (familiar and not (returns or returning)):
         return True
     raise _header_or_link(cells, "a header")
 
@@ -107,15 +117,16 @@ def lists_have_header(cells: Cells, options: ReadOptions) -> bool:
 def _has_counted_titles(cells: Cells) -> bool:
     """Such as protein1 and protein2, or friend1 to friend5, above names that do not look the same."""
     first = cells.text(0)
-    stems = {twins.stem for twins in find_twins(first) if len(twins.stem) > 1 or "i" in first} | set(find_series(first))
+    stems = {twins.stem for twins in find_twins(first) if len(twins.stem) > 1 or "i" in first}
+    stems |= {stem for stem, places in find_series(first).items() if len(stem) > 1 or len(places) > 2}
     below = {" ".join(words_of(name)[:-1]) for name in cells.text(slice(1, SAMPLE)).flat if len(words_of(name)) > 1}
-    return bool({stem for stem in stems if len(stem) != 1} - below)
+    return bool(stems - below)
 
 
 def _gives_sizes(cells: Cells) -> bool:
     """Whether the first row counts the vertices and the rows below, as lists in programming contests do."""
     vertices, links, *others = cells.text(0)
-    if len(cells) < 5 or links != str(len(cells) - 1) or any(others) or not str(vertices).isdecimal():
+    if len(cells) < 4 or links != str(len(cells) - 1) or any(others) or not str(vertices).isdecimal():
         return False
     names = cells.texts[np.unique(cells.codes[1:, :2])]
     return all(name.isdecimal() for name in names) and 0 <= int(vertices) - max(map(int, names)) <= 1

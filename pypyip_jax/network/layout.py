@@ -1,7 +1,5 @@
 """Whether a table is an edge list or a matrix."""
 
-from typing import Any
-
 import numpy as np
 
 from pypyip_jax.errors import InputError
@@ -46,7 +44,7 @@ def _could_be(table: Table) -> tuple[bool, bool]:
     binary = not (values == NUMBER).any()
 
     # Below an empty corner, titles such as "from" and "to" may be vertices.
-    if titles is not None and _titles_name_ends(titles) and not (titles[0] == "" and names == 1 and count > 3):
+    if titles is not None and titles_name_ends(table) and not (titles[0] == "" and names == 1 and count > 3):
         return False, True
     if count < 2 or (names > 1 and not (gaps and count > 2)):
         return False, True
@@ -57,7 +55,7 @@ def _could_be(table: Table) -> tuple[bool, bool]:
         matrix = gaps or (titles is not None and (count > 2 or titles[0] == ""))
         edges = titles is None and count == 2
     elif names == 0:
-        square = rows == width and (width > 4 or (kinds.diagonal() == ZERO).all())
+        square = rows == width and numeric.all() and (width > 4 or (kinds.diagonal() == ZERO).all())
         named = titles is not None and distinct
         matrix = square or (binary and (named or not (kinds[:, 0] == NUMBER).any())) or (named and gaps and count > 3)
         could_be_ends = np.isin(kinds[:, :2], GAPS).mean(axis=0).min() < 0.3
@@ -67,9 +65,13 @@ def _could_be(table: Table) -> tuple[bool, bool]:
     return bool(matrix), bool(edges)
 
 
-def _titles_name_ends(titles: list[Any]) -> bool:
-    """The columns of a matrix may well be called A and B, or sp1 and sp2."""
-    return any(
-        not twins.counted or (twins.name_vertices and (twins.stem or titles[twins.places[0]] in ("i", "u")))
-        for twins in find_twins(titles)
-    )
+def titles_name_ends(table: Table) -> bool:
+    """Whether titles mark an edge list. The columns of a matrix may well be called A and B, or sp1 and sp2."""
+    for twins in find_twins(table.titles):
+        kinds = table.kinds[:, twins.places]
+        if twins.name_vertices and not twins.counted:
+            return True
+        plain = twins.name_vertices and (twins.stem or table.titles[twins.places[0]] in ("i", "u"))
+        if (plain or not twins.counted) and np.isin(kinds, GAPS).mean() < 0.35 and np.isin(kinds, (NUMBER, TEXT)).any():
+            return True
+    return False

@@ -107,7 +107,9 @@ def lacks_banner(cells: Cells, suffix: str) -> bool:
         return False
     counted, narrower = int(sizes[2]) == len(cells) - 1, cells.codes[1:, 2].max() < 0
     if not (
-        narrower or (counted and (len(cells) > 3 or suffix == ".mtx")) or (suffix == ".mtx" and sizes[0] == sizes[1])
+        narrower
+        or (counted and (len(cells) > 3 or suffix == ".mtx" or sizes[0] == sizes[1]))
+        or (suffix == ".mtx" and sizes[0] == sizes[1])
     ):
         return False
     ends = [cells.texts[np.unique(cells.codes[1:, side])] for side in (0, 1)]

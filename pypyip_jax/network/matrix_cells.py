@@ -36,7 +36,8 @@ def read_matrix_cells(cells: Cells, options: ReadOptions, same_names: bool = Fal
     # Names, groups, units and remarks: rows and columns that hold text and no values.
     words, numbers = kinds == TEXT, is_number(kinds)
     text_columns = (words[1:].sum(axis=0) > 0.5 * (kinds[1:] != BLANK).sum(axis=0)) & (words[1:].sum(axis=0) > 1)
-    numbered_rows = not numbers[0, 0] and height != width + 1 and _are_distinct(text[1:, 0])
+    counts_rows = text[1:, 0].tolist() == list(map(str, range(1, height)))
+    numbered_rows = not numbers[0, 0] and (height != width + 1 or counts_rows) and _are_distinct(text[1:, 0])
     text_columns[0] |= has_titles and (kinds[0, 0] == BLANK or words[1:, 0].any() or numbered_rows)
     if text_columns.all():
         raise InputError("It has no column of numbers, so it is not a matrix. Give `layout='edges'` (--layout).")

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from pypyip_jax.network.text_codes import text_order
 
+BLOCK = 2**16
 _WHOLE = r"-?\d+"
 # R writes 100000 as 1e+05, and a column of whole numbers turns into 1.0, 2.0 once it has had a gap.
 _EXPONENT = r"-?\d(?:\.\d+)?[eE]\+\d\d"
@@ -32,7 +33,8 @@ def number(ends: pd.Series | pd.Index, texts: np.ndarray | None = None) -> tuple
     if ends.dtype.kind in "iu" and len(ends) and ends.min() >= 0 and ends.max() < 2 * len(ends):
         codes = np.asarray(ends)
         used = np.zeros(int(codes.max()) + 1, bool)
-        used[codes] = True
+        for block in _blocks(codes):
+            used[block.astype(np.intp)] = True
         present = names = np.flatnonzero(used)
     else:
         codes, names = ends.array.factorize()
@@ -46,7 +48,15 @@ def number(ends: pd.Series | pd.Index, texts: np.ndarray | None = None) -> tuple
         order = text_order(_in_arrow(index if index.inferred_type == "string" else map(repr, index)))
     rank = np.empty(present.max(initial=0) + 1, np.int32)
     rank[present[order]] = np.arange(len(order))
-    return rank[codes], index[order]
+    numbers = np.empty(len(codes), np.int32)
+    for block, numbered in zip(_blocks(codes), _blocks(numbers), strict=True):
+        rank.take(block.astype(np.intp), out=numbered, mode="wrap")
+    return numbers, index[order]
+
+
+def _blocks(array: np.ndarray) -> list[np.ndarray]:
+    """Parts that fit the cache. Indexing by them, in NumPy's own type of index, is four times as fast."""
+    return np.split(array, range(BLOCK, len(array), BLOCK))
 
 
 def _in_arrow(texts: Iterable[str]) -> pa.Array:
@@ -116,7 +126,7 @@ def near_twins(names: pd.Index) -> list[str]:
 def side_titles(titles: list[Any], default: tuple[str, str]) -> tuple[str, str]:
     """What to call the sides of two-mode data: the user's titles, where there are any and they differ."""
     first, second = (
-        title if isinstance(title, str) and title else fallback
+        title if isinstance(title, str) and title and not title.startswith("Unnamed: ") else fallback
         for title, fallback in zip(titles or default, default, strict=True)
     )
     return default if first == second else (first, second)

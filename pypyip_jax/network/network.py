@@ -194,8 +194,7 @@ def _distinct(sources: np.ndarray, targets: np.ndarray, weights: np.ndarray | No
     first = np.flatnonzero(np.diff(keys, prepend=-1))
     values = np.ones(len(first), np.int8) if weights is None or not len(first) else np.add.reduceat(weights, first)
     keys, values = keys[first][values != 0], values[values != 0]
-    starts = np.searchsorted(keys, np.arange(vertices + 1) * vertices)
+    rows, columns = np.divmod(keys, vertices)
+    starts = np.append(0, np.bincount(rows, minlength=vertices).cumsum())
     index_type = np.int32 if max(len(keys), vertices) < 2**31 else np.int64
-    return sparse.csr_array(
-        (values, (keys % vertices).astype(index_type), starts.astype(index_type)), (vertices, vertices)
-    )
+    return sparse.csr_array((values, columns.astype(index_type), starts.astype(index_type)), (vertices, vertices))

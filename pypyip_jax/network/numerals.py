@@ -15,7 +15,7 @@ from pypyip_jax.network.network import ReadOptions
 MARKS = dict.fromkeys(["x", "+", "✓", "yes", "true"], "1") | dict.fromkeys(
     ["-", "–", "—", ".", "no", "false", "na", "n/a", "nan"], "0"
 )
-_TRUTHS = "true", "false", "yes", "no"
+TRUTHS = "true", "false", "yes", "no"
 _THOUSANDS = {".": re.compile(r"[,'’\s]"), ",": re.compile(r"[.'’\s]")}
 
 
@@ -39,7 +39,7 @@ def as_numbers(values: Any, options: ReadOptions, where: Callable[[int], str], m
 def _from_text(values: Any, options: ReadOptions, where: Callable[[int], str], marks: bool) -> np.ndarray:
     codes, distinct = pd.factorize(values)
     texts = [str(value).strip().replace("−", "-") for value in np.asarray(distinct)]
-    texts = [MARKS.get(text.lower(), text or "0") if marks or text.lower() in _TRUTHS else text for text in texts]
+    texts = [MARKS.get(text.lower(), text or "0") if marks or text.lower() in TRUTHS else text for text in texts]
     # A point is taken for a decimal one, except where semicolons betray a locale in which it may not be.
     doubtful = options.separator == ";" or "," in "".join(texts)
     decimals = options.decimal or (".," if doubtful else ".")

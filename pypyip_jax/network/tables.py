@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pypyip_jax.errors import InputError
-from pypyip_jax.network.adjacency import is_adjacency, read_adjacency
+from pypyip_jax.network.adjacency import is_adjacency, read_adjacency, without_colons
 from pypyip_jax.network.cells import Cells, recur
 from pypyip_jax.network.delimited import NETWORKX_COMMENTS, split_text, too_many_fields
 from pypyip_jax.network.edge_table import read_edge_table
@@ -27,17 +27,18 @@ from pypyip_jax.network.matrix_cells import has_same_names, read_matrix_cells
 from pypyip_jax.network.names import near_twins
 from pypyip_jax.network.network import ReadOptions, Rows
 from pypyip_jax.network.table import Table
+from pypyip_jax.network.titles import find_twins
 
 
 def read_table(data: bytes, options: ReadOptions, name: str) -> Rows:
     """The links in delimited UTF-8 text, from a file called `name`."""
     suffix = PurePath(name).suffix.lower()
     if NETWORKX_COMMENTS.match(data) and options.layout is None:
-        if re.search(rb" \{.*\}\n", data[: 2**16]):
-            raise InputError("It is a multiline adjacency list. Save it with networkx's write_adjlist or write_gml.")
         options = dataclasses.replace(options, layout="adjacency", header=bool(options.header))
-    if suffix in (".adjlist", ".adj") and options.layout is None and (suffix == ".adjlist" or b" 0 0" not in data):
+    if suffix == ".adjlist" and options.layout is None:
         options = dataclasses.replace(options, layout="adjacency")
+    if options.layout in (None, "adjacency") and (lists := without_colons(data)):
+        data, options = lists, dataclasses.replace(options, layout="adjacency")
     cells, separator, comments = split_text(data, options)
     options = dataclasses.replace(options, separator=separator)
     if options.layout == "adjacency":
@@ -47,7 +48,7 @@ def read_table(data: bytes, options: ReadOptions, name: str) -> Rows:
     # KONECT and SNAP state the kind of network in their first comment, and start each row with the ends.
     stated = re.match(r"\s*(?:% *(bip|asym|sym)|# *((?:un)?directed) graph)\b", comments.lower())
     kind = stated and (stated[1] or stated[2])
-    if kind and not (options.source or options.target or options.layout):
+    if kind and not (options.source or options.target or options.layout or find_twins(cells.text(0))):
         options = dataclasses.replace(options, layout="edges", source="1", target="2")
     if kind == "bip" and options.two_mode is None:
         options = dataclasses.replace(options, two_mode=True)
@@ -67,6 +68,10 @@ def _read_cells(whole: Cells, options: ReadOptions) -> Rows:
         raise InputError("It has one column, but a link needs a source and a target. Put each in its own column.")
     titled = shows_header(cells, options) if options.header is None else options.header
     if options.layout != "edges" and has_same_names(cells):
+        # The first row may as well be the list of a hub, if what stands in the corner is a vertex.
+        named = first[0] is not None and (first[0].isdigit() or recur(cells.codes[0, :1], cells.codes[1:]))
+        if named and options.header is None and is_adjacency(_table(cells, False), options):
+            return _read_lists(whole, dataclasses.replace(options, layout="adjacency"))
         return read_matrix_cells(cells, options, same_names=True).after(*notes).in_name_order()
     # Among names, only a header's failing to return below shows it.
     may_be_titled = titled or (options.header is None and not recur(cells.codes[0], cells.codes[1 : 2**16]))

@@ -47,7 +47,7 @@ def _rough_keys(texts: pa.Array, lengths: np.ndarray) -> np.ndarray:
     """Numbers in the texts' order, but with ties: the length, and the first bytes in which texts differ."""
     extremes = [extreme.encode() for extreme in pc.min_max(texts).as_py().values()]
     starts, stops, padded = _bytes_of(texts)
-    keys, common = lengths.astype(np.int64), len(os.path.commonprefix(extremes))
+    keys, common = lengths.astype(np.int64), len(os.path.commonprefix(extremes))  # noqa: RUF071 (not paths)
     for step in range(common, common + 4):
         keys = keys << 8 | padded[np.minimum(starts + step, stops)] * (starts + step < stops)
     return keys

@@ -36,7 +36,8 @@ _FILLER = re.compile(r"node|vertex|name|n?id|[\W_]")
 _VERTEX_WORD = re.compile(r"(node|vertex|name|n?id|user|person|actor|author|character|gene|protein|interactor|var)+")
 _MEASURE_WORD = re.compile(
     r"t|time|(time)?stamp|(date)?times?|date|day|week|month|year|wave|layer|type|kind|relation|interaction|sign|"
-    r"weights?|w|value|score|count|freq(uency)?|rating|duration|strength|distance|notes?|comments?|community|side"
+    r"weights?|w|n|qty|quantity|amount|value|score|count|freq(uency)?|rating|duration|"
+    r"strength|distance|notes?|comments?|community|side"
 )
 _NOMINEE_WORD = re.compile(r"friends?|nom(inee|inations?)?|choices?|alters?|neighbou?rs?|contacts?|peers?|picks?")
 # Titles of row numbers, as R, pandas and databases write them.
@@ -131,7 +132,8 @@ def find_series(titles: Iterable[Any]) -> dict[str, list[int]]:
 def is_measure_title(title: Any) -> bool:
     """Whether a title names something said of a link, such as its time, weight or layer."""
     words = list(itertools.dropwhile(lambda word: word == "id" or word.isdigit(), reversed(words_of(title))))
-    return bool(words and _MEASURE_WORD.fullmatch(words[0]))
+    numbered_letter = bool(re.fullmatch(r"\D\W?\d+", str(title)))  # n1 and w2 may as well be nodes and words
+    return bool(words and not numbered_letter and _MEASURE_WORD.fullmatch(words[0]))
 
 
 def is_nominee_title(title: Any) -> bool:

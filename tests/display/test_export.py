@@ -10,6 +10,7 @@ import pypyip_jax as pp
 from pypyip_jax.display import export
 from pypyip_jax.display.tables import TABLES
 from pypyip_jax.display.text import visible
+from tests.network.support import links_of
 
 READERS = {"csv": pd.read_csv, "parquet": pd.read_parquet, "xlsx": pd.read_excel}
 GRAPH_READERS = {"graphml": nx.read_graphml, "gexf": nx.read_gexf}
@@ -53,6 +54,24 @@ def test_odd_names_stay_text_in_tables(odd, tmp_path):
     ]
     assert [unescape(cell.value) for cell in workbook["labels"]["A"][1:]] == names
     assert {cell.data_type for sheet in workbook for row in sheet for cell in row} == {"s", "n"}
+
+
+AWKWARD = ["# 5 Main St", "+44 20", "=1+1", "'=1+1", "'t Hooft", "% x", "a\x01b", "_x0041_", "NA", "007", "source"]
+
+
+@pytest.mark.parametrize("suffix", READERS)
+@pytest.mark.parametrize("kind", ["plain", "directed", "two-mode"])
+def test_the_edges_read_back_as_the_same_network(kind, suffix, tmp_path):
+    table = pd.DataFrame({"source": AWKWARD, "target": AWKWARD[1:] + AWKWARD[:1], "layer": "=a", "weight": 0.1})
+    if kind == "two-mode":
+        table["target"] = ["x", "y"] * 5 + ["z"]
+    options = {"layer": "layer", "weight": "weight"}
+    fit = pp.fit(table, directed=kind == "directed", two_mode=kind == "two-mode", draws=0, progress=False, **options)
+    fit.export(path := tmp_path / f"edges.{suffix}", "edges")
+    network = pp.read_network(path, **options)
+    assert (links_of(network), list(network.layers)) == (links_of(fit.network), ["=a"])
+    assert network.directed == fit.network.directed
+    np.testing.assert_array_equal(network.second_side, fit.network.second_side)
 
 
 def test_a_layer_is_no_formula(layered, tmp_path):

@@ -38,6 +38,9 @@ def arcs_read(network):
         {"header": "", "separator": ";", "filler": ""},
         {"header": "", "separator": " ", "start": "{}:"},
         {"header": "id,friend1,friend2,friend3", "filler": ""},
+        {"header": "", "separator": " ", "filler": "NA"},
+        {"header": "", "filler": "-1"},
+        {"header": "id,n1,n2,n3", "filler": ""},
         {"header": "Class 4b\n\nPupil,1st choice,2nd choice,3rd choice"},
         {"header": "ego\tnom_1\tnom_2\tnom_3", "separator": "\t", "filler": "NA"},
         {"header": "id,friend1,friend2,friend3", "filler": "0"},
@@ -65,6 +68,11 @@ def test_a_sheet_in_a_workbook_or_with_its_names_in_the_index(read):
 def test_neighbours_in_one_cell(read, write):
     text = "name,friends\n" + "".join(f"{name},{write(others)}\n" for name, others in NAMED.items())
     assert arcs_read(read(text)) == arcs(NAMED)
+
+
+def test_lists_after_colons_or_below_a_hub(read):
+    assert arcs_read(read("".join(f"{name}: {', '.join(others)}\n" for name, others in NAMED.items()))) == arcs(NAMED)
+    assert read("1 2 3 4 5\n2 3 4\n3 4\n4 5\n5\n").facts["edges"] == 8
 
 
 @pytest.mark.parametrize("name", ["graph.adjlist", "graph.txt"])
@@ -103,12 +111,29 @@ def test_a_doubt_is_settled_by_the_layout(read, text):
     assert pairs_of(read(text, layout="adjacency")) == {frozenset([row[0], name]) for row in rows for name in row[1:]}
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "site,sp1,sp2,sp3,sp4\n1,0,2,0,3\n2,4,0,0,0\n3,0,1,5,4\n4,0,0,2,0\n5,3,0,1,0\n6,0,0,0,2\n",
+        "id,choice1,choice2,choice3\n2,0,1,0\n3,1,0,0\n4,0,0,1\n1,0,0,0\n5,0,1,0\n",
+    ],
+)
+def test_a_matrix_with_numbered_titles_is_no_list(read, text):
+    assert read(text).two_mode
+
+
+def test_the_respondents_may_come_last(read):
+    assert set(links_of(read("pick1,pick2,pick3,who\nb,c,,a\na,,,b\nb,,,c\n"))) == {
+        *map(tuple, ["ab", "ac", "ba", "cb"])
+    }
+
+
 def test_two_series_need_the_target(read):
     text = "id,friend1,friend2,foe1,foe2\na,b,c,d,\nb,a,,c,d\nc,a,,,\nd,c,,a,b\n"
     with pytest.raises(InputError, match=r"several series.*target='friend'"):
         read(text)
     assert [len(links_of(read(text, target=stem))) for stem in ("friend", "foe")] == [5, 5]
-    assert ("a", "d") in links_of(read(text, target="foe"))
+    assert ("a", "d") in links_of(read_network(pd.read_csv(io.StringIO(text)), target="foe"))
 
 
 def test_two_mode_lists_and_arrays(read):

@@ -110,13 +110,21 @@ def test_the_only_columns_that_share_names(read):
     assert pairs_of(read("year,plant,insect\n2020,rose,bee\n")) >= {frozenset(["rose", "bee"])}
 
 
+@pytest.mark.parametrize(
+    "text", ["ann,m1,UK,US\nbo,m1,US,US\nann,m2,UK,UK\nbo,m3,US,UK\n", "s1,rose,bee\ns1,iris,fly\ns2,rose,fly\n"]
+)
+def test_two_kinds_of_vertex_among_further_text_need_their_columns_named(read, text):
+    with pytest.raises(InputError, match="The ends of a link could be"):
+        read(text)
+
+
 def test_one_end_named_leaves_its_twin_for_the_other(read):
     assert pairs_of(read(table("t,i,j", "{t},{i},{j}"), target="j")) == PAIRS
 
 
 def test_weights_follow_the_ends(read):
-    network = read(table("", "{small} {i} {j} 2.5"), weight=True)
-    assert set(network.layers[None].data) == {2.5}
+    for row in "{small} {i} {j} 2.5", "2.5 {i} {j}":
+        assert set(read(table("", row), weight=True).layers[None].data) == {2.5}
 
 
 EXTRAS = {
