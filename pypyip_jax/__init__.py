@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from pypyip_jax.errors import InputError
+from pypyip_jax.errors import InputError, WriteError
 
 if TYPE_CHECKING:
     from pypyip_jax import kernels, model
@@ -25,6 +25,7 @@ __all__ = [
     "Interrupted",
     "LabelTable",
     "Network",
+    "WriteError",
     "compare",
     "datasets",
     "evaluate_links",

@@ -3,6 +3,7 @@
 import inspect
 import json
 import logging
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -40,7 +41,7 @@ LABELS = "A table of vertices and their labels"
 
 def reading(
     directed: Annotated[bool | None, Option("--directed/--undirected", help="By default as the file states.")] = None,
-    weight: Annotated[str | None, Option(help="The column of weights, or true for a matrix.", metavar="COLUMN")] = None,
+    weight: Annotated[str | None, Option(help="The column of weights, or true or false.", metavar="COLUMN")] = None,
     layer: Annotated[str | None, Option(help="The column of each link's kind or time.", metavar="COLUMN")] = None,
     source: Annotated[str | None, Option(help="The column of sources.", metavar="COLUMN")] = None,
     target: Annotated[str | None, Option(help="The column of targets.", metavar="COLUMN")] = None,
@@ -50,7 +51,9 @@ def reading(
     ] = None,
     two_mode: Annotated[bool | None, Option("--two-mode", help="The two sides differ, even under one name.")] = None,
     self_loops: Annotated[bool, Option(help="Keep or drop links from a vertex to itself.")] = True,
-    sheet: Annotated[str | None, Option(help="The sheet of a workbook.", metavar="NAME")] = None,
+    sheet: Annotated[
+        str | None, Option(help="The sheet, array or network, where a file has several.", metavar="NAME")
+    ] = None,
     encoding: Annotated[str | None, Option(help="Of a text file, such as cp1250.", metavar="NAME")] = None,
     separator: Annotated[str | None, Option(help="Between the columns of a text file.", metavar="CHARACTER")] = None,
     decimal: Annotated[str | None, Option(help="The decimal mark.", metavar=".|,")] = None,
@@ -72,6 +75,19 @@ def modelling(
     """The options that `fit` and `compare` share."""
 
 
+def labelling(
+    vertex_column: Annotated[str | None, Option(help="In a table of labels, the vertices.", metavar="COLUMN")] = None,
+    label_column: Annotated[str | None, Option(help="In a table of labels, the labels.", metavar="COLUMN")] = None,
+    label_side: Annotated[str | None, Option(help="The two-mode side that it labels.", metavar="NAME")] = None,
+    label_layout: Annotated[str | None, Option(help="What each row is.", metavar="vertices|communities")] = None,
+    label_header: Annotated[bool | None, Option(help="Whether its first row holds titles.")] = None,
+    label_sheet: Annotated[str | None, Option(help="Its sheet in a workbook.", metavar="NAME")] = None,
+    label_encoding: Annotated[str | None, Option(help="Its encoding.", metavar="NAME")] = None,
+    label_separator: Annotated[str | None, Option(help="What parts its columns.", metavar="CHARACTER")] = None,
+) -> None:
+    """The options of `LabelTable`."""
+
+
 def taking(*groups: Callable) -> Callable[[Callable], Callable]:
     """Give a command the options of these groups, in its `**options`."""
 
@@ -86,7 +102,7 @@ def taking(*groups: Callable) -> Callable[[Callable], Callable]:
 
 
 @app.command(epilog=CACHE_VARIABLE_HELP)
-@taking(modelling, reading)
+@taking(modelling, reading, labelling)
 def fit(
     context: typer.Context,
     network: File,
@@ -134,7 +150,7 @@ def info(context: typer.Context, network: File, as_json: Json = False, **options
 
 
 @app.command()
-@taking(modelling, reading)
+@taking(modelling, reading, labelling)
 def compare(
     context: typer.Context,
     network: File,
@@ -168,16 +184,19 @@ def extend(
 
 
 @app.command()
+@taking(labelling)
 def report(
+    context: typer.Context,
     saved: Saved,
     out: Annotated[Path | None, Option(help="By default report.html beside the fit.", metavar="FILE")] = None,
     truth: Annotated[Path | None, Option(help=f"{LABELS} to compare with.", metavar="FILE")] = None,
     overwrite: Overwrite = False,
+    **options: Any,
 ) -> None:
     """Write the report of a saved fit."""
     with _one_message():
         out = out or _report_of(as_path(saved))
-        pp.load(saved).report(out, truth=truth, overwrite=overwrite)
+        pp.load(saved).report(out, truth=_arguments(context)["truth"], overwrite=overwrite)
         print(f"Wrote {out}", file=sys.stderr)
 
 
@@ -205,7 +224,14 @@ def _report_of(saved: Path) -> Path:
 def _arguments(context: typer.Context) -> dict[str, Any]:
     """The command's options, which have the names of Python's."""
     arguments = {name: value for name, value in context.params.items() if name != "as_json"}
-    return arguments | ({"weight": True} if str(arguments["weight"]).lower() == "true" else {})
+    if (word := str(arguments.get("weight")).lower()) in ("true", "false"):
+        arguments["weight"] = word == "true"
+    given = {name: arguments.pop(name, None) for name in inspect.signature(labelling).parameters}
+    fields = {re.sub("^label_(?!column)|_column$", "", name): given[name] for name in given if given[name] is not None}
+    tables = [name for name in ("known", "start", "truth") if arguments.get(name) not in (None, "search", "random")]
+    if fields and not tables:
+        raise pp.InputError("The options for a table of labels need one: give --known, --start or --truth.")
+    return arguments | {name: pp.LabelTable(arguments[name], **fields) for name in tables if fields}
 
 
 def _print(result: object) -> None:

@@ -37,7 +37,7 @@ from pypyip_jax.signals import stopping_at_sigterm
 if TYPE_CHECKING:
     from pypyip_jax.display.plots import Plots
 
-Names = Iterable[Any]
+Names = Any  # one vertex, or several
 Table = TypeVar("Table")
 
 
@@ -239,7 +239,7 @@ class Fit:
         """The chance of sharing a community: a table for these `vertices`, or one number for each of these `pairs`."""
         if pairs is None:
             return membership.together_table(self.ensemble, self._locate(vertices))
-        ends = self._problem.locate_pairs(pairs)
+        ends = self._problem.locate_pairs(pairs, as_links=False)
         return pd.Series(membership.together(self.ensemble, *ends), self._pairs(*ends), name="co_membership")
 
     @property
@@ -282,7 +282,7 @@ class Fit:
         return flows.flow_intervals(self.ensemble, view, largest, _probability(probability))
 
     def patterns(
-        self, communities: Iterable[int] | None = None, *, layer: Any = None, direction: str | None = None
+        self, communities: int | Iterable[int] | None = None, *, layer: Any = None, direction: str | None = None
     ) -> pd.DataFrame:
         """η, as communities × vertices: the chance that an arc of the community ends at the vertex."""
         return patterns.pattern_table(self.ensemble.patterns(layer, direction), communities)
@@ -316,7 +316,10 @@ class Fit:
     # Other partitions
 
     def score(self, truth: Any) -> pd.Series:
-        """NMI, AMI, the paper's F1 and partition error rate against known labels, with the number of communities."""
+        """NMI, AMI, the paper's F1 and partition error rate against known labels.
+
+        `communities` is K, `vertices` how many the scores rest on, and `unmatched` how many names are no vertex.
+        """
         return scores.against_truth(self.ensemble, truth)
 
     def align(self, other: Any) -> scores.Alignment:

@@ -77,3 +77,18 @@ def test_compare():
     ranking = json.loads(pypyip("compare", "lesmis", "--splits", 1, "--json").stdout)
     assert set(ranking) == {"paper", "affinity"}
     assert sum(row["auto"] for row in ranking.values()) == 1
+
+
+def test_the_advice_on_a_table_of_labels_can_be_followed(tmp_path, lesmis_fit):
+    lesmis_fit.save("fit.nc")
+    rows = [f"{name},{name[0]},group {label}" for name, label in lesmis_fit.labels.items()]
+    (tmp_path / "people.csv").write_text("\n".join(["name,initial,faction", *rows]))
+    assert "--label-column" in pypyip("report", "fit.nc", "--truth", "people.csv").stderr
+    assert pypyip("report", "fit.nc", "--truth", "people.csv", "--label-column", "faction").exit_code == 0
+    assert "group 0" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "--truth" in pypyip("report", "fit.nc", "--label-column", "faction").stderr
+
+
+def test_weights_can_be_declined(tmp_path):
+    (tmp_path / "ties.csv").write_text("ego,alter,tie\n1,2,1\n1,3,0\n2,3,1\n")
+    assert json.loads(pypyip("info", "ties.csv", "--weight", "false", "--json").stdout)["edges"] == 3
