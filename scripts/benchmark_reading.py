@@ -24,30 +24,37 @@ def write_edges(path: Path, edges: int) -> None:
     pyarrow.csv.write_csv(pa.table(names, ["source", "target"]), path, options)
 
 
-def measure(path: Path) -> dict[str, float]:
+def measure(path: Path, pause: float) -> dict[str, float]:
     """One reading, without the time that imports take."""
     from pypyip_jax import read_network
 
     (tiny := path.with_name("tiny.csv")).write_text("source,target\na,b\n")
     read_network(tiny)
-    started, cpu_started = time.perf_counter(), time.process_time()
+    time.sleep(pause)
+    started, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_SELF)
     read_network(path)
-    seconds = {"seconds": time.perf_counter() - started, "cpu_seconds": time.process_time() - cpu_started}
-    return seconds | {"peak_gib": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20}
+    seconds, after = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF)
+    return {"seconds": seconds, "user_seconds": after.ru_utime - before.ru_utime, "peak_gib": after.ru_maxrss / 2**20}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("edges", nargs="*", type=int, default=[5_000_000, 50_000_000])
     parser.add_argument("--repeats", type=int, default=3, help="the median is reported")
+    # A virtual machine hands idle memory back to its host within seconds, and getting it again is slow. Without a
+    # pause, only a short reading would find the memory of the one before it still at hand.
+    parser.add_argument("--pause", type=float, default=10, help="seconds before each reading")
     arguments, rows = parser.parse_args(), {}
     # A fresh process for each step, so that none inherits the memory of another.
     with tempfile.TemporaryDirectory() as scratch, multiprocessing.get_context("spawn").Pool(1, None, (), 1) as pool:
         for edges in arguments.edges:
             pool.apply(write_edges, [path := Path(scratch) / "edges.csv", edges])
-            rows[edges] = pd.DataFrame([pool.apply(measure, [path]) for _ in range(arguments.repeats)]).median()
+            rows[edges] = pd.DataFrame(
+                [pool.apply(measure, [path, arguments.pause]) for _ in range(arguments.repeats)]
+            ).median()
     table = pd.DataFrame(rows).T.rename_axis("edges")
-    print(table.assign(times_the_first=table["seconds"] / table["seconds"].iloc[0]).round(2))
+    growth = (table / table.iloc[0]).add_prefix("growth_of_")
+    print(table.join(growth.iloc[:, :2]).round(2).to_string())
 
 
 if __name__ == "__main__":

@@ -137,7 +137,7 @@ def _even_columns(data: bytes, separator: str, width: int) -> list[pa.Array]:
             pa.BufferReader(data),
             pyarrow.csv.ReadOptions(column_names=titles, block_size=SAMPLE_BYTES, use_threads=False),
             pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(titles, pa.large_string())),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(titles, pa.string())),
         )
     except pa.ArrowInvalid:
         return []

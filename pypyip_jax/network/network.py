@@ -184,17 +184,25 @@ def is_symmetric(matrix: sparse.csr_array) -> bool:
 
 def _distinct(sources: np.ndarray, targets: np.ndarray, weights: np.ndarray | None, vertices: int) -> sparse.csr_array:
     """Repeats are one link, with their weights summed. A sum of 0 is no link."""
-    keys = sources.astype(np.int64) * vertices + targets
+    keys = sources.astype(np.int64)
+    keys *= vertices  # in place here and below, because fresh memory costs more than the arithmetic
+    keys += targets
     if weights is None:
         keys.sort()
     else:
         # Summing in order of size makes the result independent of the order of the rows.
         order = np.lexsort((weights, keys))
         keys, weights = keys[order], weights[order]
-    first = np.flatnonzero(np.diff(keys, prepend=-1))
-    values = np.ones(len(first), np.int8) if weights is None or not len(first) else np.add.reduceat(weights, first)
-    keys, values = keys[first][values != 0], values[values != 0]
-    rows, columns = np.divmod(keys, vertices)
-    starts = np.append(0, np.bincount(rows, minlength=vertices).cumsum())
+    first = np.ones(len(keys), bool)
+    np.not_equal(keys[1:], keys[:-1], out=first[1:])
+    if weights is None or not len(keys):
+        values = np.ones(first.sum(), np.int8)
+    else:
+        values = np.add.reduceat(weights, np.flatnonzero(first))
+        first[first.copy()], values = values != 0, values[values != 0]
+    keys = keys[first]
     index_type = np.int32 if max(len(keys), vertices) < 2**31 else np.int64
-    return sparse.csr_array((values, columns.astype(index_type), starts.astype(index_type)), (vertices, vertices))
+    columns = np.remainder(keys, vertices, out=np.empty(len(keys), index_type), casting="unsafe")
+    keys //= vertices
+    starts = np.append(0, np.bincount(keys, minlength=vertices).cumsum())
+    return sparse.csr_array((values, columns, starts.astype(index_type)), (vertices, vertices))

@@ -54,7 +54,7 @@ def _rough_keys(texts: pa.Array, lengths: np.ndarray) -> np.ndarray:
 
 
 def _at_once(chunks: list[pa.Array]) -> tuple[np.ndarray, pa.Array]:
-    encoded = pa.chunked_array(chunks, pa.large_string()).combine_chunks().dictionary_encode()
+    encoded = pa.chunked_array(chunks).cast(pa.large_string()).combine_chunks().dictionary_encode()
     chunks.clear()
     return encoded.indices.to_numpy().copy(), encoded.dictionary
 
@@ -77,6 +77,7 @@ def _by_bucket(chunks: list[pa.Array]) -> tuple[np.ndarray, pa.Array]:
         texts.append(distinct)
         count += len(distinct)
     chunks.clear()
+    pa.default_memory_pool().release_unused()  # or else Arrow keeps gigabytes that NumPy cannot use
     for part, bucket_of_cell in zip(parts, buckets, strict=True):
         part[bucket_of_cell.argsort(stable=True)] = part.copy()
     return codes, pa.concat_arrays(texts)
@@ -94,7 +95,9 @@ def _buckets(chunk: pa.Array) -> np.ndarray:
 def _bytes_of(texts: pa.Array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Where each text starts and stops among the bytes of all; and those bytes, with one to spare."""
     _, offsets, letters = texts.buffers()
-    bounds = np.frombuffer(offsets, np.int64)[texts.offset :][: len(texts) + 1]
+    bounds = np.frombuffer(offsets, np.int32 if texts.type == pa.string() else np.int64)[texts.offset :][
+        : len(texts) + 1
+    ]
     return bounds[:-1], bounds[1:], np.append(np.frombuffer(letters or b"", np.uint8)[: bounds[-1]], np.uint8(0))
 
 
