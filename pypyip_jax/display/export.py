@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -40,7 +40,7 @@ def export(fit: "Fit", path: Path, table: str | None = None) -> None:
         elif suffix == ".xlsx":
             _write_workbook({table: tables.TABLES[table](fit)} if table else _usual_sheets(fit), draft)
         elif suffix == ".csv":
-            _write_csv(tables.TABLES[table or "labels"](fit), draft)
+            write_csv(tables.TABLES[table or "labels"](fit), draft)
         else:
             _with_text(tables.TABLES[table or "labels"](fit), str).to_parquet(draft, index=False)
 
@@ -55,14 +55,15 @@ def _with_text(table: pd.DataFrame, write: Callable[[Any], Any]) -> pd.DataFrame
     return table.assign(**texts)
 
 
-def _write_csv(table: pd.DataFrame, path: Path) -> None:
+def write_csv(table: pd.DataFrame, file: Path | BinaryIO) -> None:
+    """Write a table in UTF-8, with every name guarded so that it reads back as it was."""
     table = _with_text(table, guarded)
     texts = ["\n".join(["", *column.dropna()]) for _, column in table.items() if column.dtype == object]
     # Before Python 3.13, a carriage return in a name is quoted only if lines end in one.
     line_end = "\r\n" if any("\r" in text for text in texts) else "\n"
     # Only quotes keep a name such as "# 5 Main St" from reading as a comment.
     quoting = csv.QUOTE_NONNUMERIC if any(re.search(r"\n[#%]+\s", text) for text in texts) else csv.QUOTE_MINIMAL
-    table.to_csv(path, index=False, lineterminator=line_end, quoting=quoting)
+    table.to_csv(file, index=False, lineterminator=line_end, quoting=quoting)
 
 
 def _usual_sheets(fit: "Fit") -> dict[str, pd.DataFrame]:

@@ -132,7 +132,7 @@ def _report(fit: "Fit", truth: Any = None) -> bytes:
 def _labels_csv(fit: "Fit") -> bytes:
     from pypyip_jax.display import export, tables
 
-    export._write_csv(tables.labels(fit), stream := io.BytesIO())
+    export.write_csv(tables.labels(fit), stream := io.BytesIO())
     return stream.getvalue()
 
 

@@ -28,7 +28,9 @@ def read_frame(table: pd.DataFrame, options: ReadOptions) -> Rows:
         return read_named_matrix(table, options)
     if not is_matrix(whole := Table(table), options):
         return read_edge_table(table, options)
-    if not named_rows and (not numeric[0] or (table.iloc[:, 0].is_unique and (whole.kinds[:, 1:] <= ONE).all())):
+    # Among ones and zeros, a first column of other numbers holds the ids.
+    has_ids = table.iloc[:, 0].is_unique and (whole.kinds[:, 1:] <= ONE).all() and (whole.kinds[:, 0] > ONE).any()
+    if not named_rows and (not numeric[0] or has_ids):
         table = table.set_index(table.columns[0])
     elif not named_rows and len(table) == len(table.columns):
         table = table.set_axis(table.columns)

@@ -108,14 +108,13 @@ class Network:
         first, *others = (links.astype(bool) for links in self.layers.values())
         return sum(others, first)
 
-    @cached_property
+    @property
     def facts(self) -> dict[str, Any]:
         """How the network was read. `edges` counts distinct links between two different vertices."""
-        pairs = self.pairs()
-        self_loops = int(pairs.diagonal().sum())
+        links, self_loops = self._links_and_loops
         return {
             "vertices": len(self.names),
-            "edges": pairs.nnz - self_loops,
+            "edges": links - self_loops,
             "directed": self.directed,
             "weighted": self.weighted,
             "two_mode": self.two_mode,
@@ -124,6 +123,11 @@ class Network:
             "isolated_vertices": int((~self.linked).sum()),
             "notes": list(self.notes),
         }
+
+    @cached_property
+    def _links_and_loops(self) -> tuple[int, int]:
+        pairs = self.pairs()
+        return pairs.nnz, int(pairs.diagonal().sum())
 
     def __repr__(self) -> str:
         facts = self.facts

@@ -168,3 +168,8 @@ def test_unused_weights_are_mentioned():
 def test_bad_input_names_its_cause(network, options, message):
     with pytest.raises(InputError, match=message):
         evidence(network, **options)
+
+
+def test_one_row_of_an_incidence_matrix_keeps_its_first_column():
+    row = pd.DataFrame([[1, 0, 1, 0]], index=[7], columns=list("abcd"))
+    assert read_network(row, layout="matrix").names.tolist() == [7, *"abcd"]
