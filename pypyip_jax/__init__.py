@@ -4,20 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from pypyip_jax.errors import InputError, WriteError
+from pypyip_jax.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from pypyip_jax import kernels, model
-    from pypyip_jax.api import fit, load, simulate
+    from pypyip_jax.api import Fit, fit, load, simulate
     from pypyip_jax.estimator import PYPIP
     from pypyip_jax.network import datasets
     from pypyip_jax.network.labels import LabelTable
     from pypyip_jax.network.network import Network
     from pypyip_jax.network.read import read_network
     from pypyip_jax.posterior import metrics
-    from pypyip_jax.result import Fit, Interrupted
-    from pypyip_jax.validation import compare, evaluate_links
+    from pypyip_jax.workflows.running import Interrupted
+    from pypyip_jax.workflows.validation import compare, evaluate_links
 
-__version__ = "0.1.0.dev0"
 __all__ = [
     "PYPIP",
     "Fit",
@@ -41,13 +41,13 @@ __all__ = [
 # JAX and pandas load on first use, so that `pypyip --help` is instant.
 _MODULES = {"datasets": "network.datasets", "kernels": "kernels", "metrics": "posterior.metrics", "model": "model"}
 _HOMES = {
-    "api": ("fit", "load", "simulate"),
+    "api": ("Fit", "fit", "load", "simulate"),
     "estimator": ("PYPIP",),
     "network.labels": ("LabelTable",),
     "network.network": ("Network",),
     "network.read": ("read_network",),
-    "result": ("Fit", "Interrupted"),
-    "validation": ("compare", "evaluate_links"),
+    "workflows.running": ("Interrupted",),
+    "workflows.validation": ("compare", "evaluate_links"),
 }
 
 

@@ -1,26 +1,119 @@
-"""`fit`, `load` and `simulate`."""
+"""The package's front: `fit`, `load`, `simulate` and their result, `Fit`. The work is done below."""
 
-import inspect
 import os
-import sys
-import time
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from pypyip_jax.display import results
-from pypyip_jax.errors import InputError, check_option_names
-from pypyip_jax.inference import checkpoints, hosts, storage
-from pypyip_jax.inference.checkpoints import Keeper
-from pypyip_jax.inference.problem import MODELS, choose_priors, pose
-from pypyip_jax.inference.run import Runner
-from pypyip_jax.inference.settings import Settings, check_choice, whole_number
+from pypyip_jax.display import summary
+from pypyip_jax.display.export import export
+from pypyip_jax.display.folder import FIT, write_folder, write_report
+from pypyip_jax.display.methods import methods_paragraph
+from pypyip_jax.errors import InputError
+from pypyip_jax.inference import storage
+from pypyip_jax.inference.problem import choose_priors, pose
+from pypyip_jax.inference.settings import Settings
+from pypyip_jax.model.catalogue import MODELS, as_likelihood
+from pypyip_jax.model.likelihood import Likelihood
+from pypyip_jax.model.paper import PAPER
 from pypyip_jax.network.columns import Direction, WeightAs
-from pypyip_jax.network.network import ReadOptions
+from pypyip_jax.options import whole_number
 from pypyip_jax.paths import as_path
 from pypyip_jax.posterior import checks
-from pypyip_jax.posterior.choice import choose_model
-from pypyip_jax.result import Fit, conclude, planned
+from pypyip_jax.posterior.estimates import Estimates
+from pypyip_jax.workflows.cutting import cut_at, with_cut
+from pypyip_jax.workflows.running import Job
+
+if TYPE_CHECKING:
+    from pypyip_jax.display.plots import Plots
+
+
+class Fit(Estimates):
+    """The result of `fit`: the best partition of a network, and the draws that say how sure it is.
+
+    Where a method takes `layer`, that is a layer's name or a class of weight; by default all are summed.
+    `direction` is "out" or "in" for a directed network; by default the first that was fitted.
+    """
+
+    @property
+    def finding(self) -> str:
+        """What was found, as text."""
+        return summary.finding(self)
+
+    @property
+    def verdict(self) -> str:
+        """Whether the chains converged, and what to do next, as text."""
+        return summary.verdict(self)
+
+    @property
+    def methods(self) -> str:
+        """A paragraph for a paper that says what was done, with the citation."""
+        return methods_paragraph(self)
+
+    @property
+    def plot(self) -> "Plots":
+        """The pictures, such as `fit.plot.matrix()`. Each takes a matplotlib `ax`."""
+        from pypyip_jax.display.plots import Plots
+
+        return Plots(self)
+
+    def summary(self) -> dict[str, Any]:
+        """The content of `summary.json`."""
+        return summary.facts(self)
+
+    def extend(
+        self,
+        draws: int | None = None,
+        *,
+        until_converged: bool = False,
+        time_budget: float | None = None,
+        out: str | os.PathLike | None = None,
+        checkpoint: str | os.PathLike | None = None,
+        overwrite: bool = False,
+        progress: bool = True,
+    ) -> "Fit":
+        """A fit whose chains go on for `draws` more, exactly as if they had never stopped.
+
+        By default an unfinished run is finished, and a finished one doubled. The other arguments are those of `fit`.
+        """
+        job = Job(Fit, out, checkpoint, overwrite, time_budget, until_converged, progress)
+        with job.claimed():
+            return job.extend(self.record, draws)
+
+    def cut(self, communities: int) -> "Fit":
+        """The same fit with this many communities: the hierarchy is cut, and the vertices reassigned."""
+        return Fit(cut_at(self.record, communities))
+
+    def save(self, path: str | os.PathLike) -> None:
+        """Write the whole fit as one NetCDF file, which `load` and ArviZ open."""
+        storage.save(self.record, as_path(path))
+
+    def write(self, folder: str | os.PathLike, *, overwrite: bool = False) -> None:
+        """Write the result files. Unless `overwrite`, it refuses to replace another fit, a longer run or an edit."""
+        write_folder(self, as_path(folder), overwrite=overwrite)
+
+    def report(self, path: str | os.PathLike, *, truth: Any = None, overwrite: bool | None = None) -> None:
+        """Write the report: one HTML file that needs no network.
+
+        Args:
+            path: The file.
+            truth: Known labels, to compare with the communities.
+            overwrite: By default a web page at `path` is replaced, but no other kind of file. With False, only this
+                fit's own, unedited report is.
+        """
+        write_report(self, as_path(path), truth, overwrite=overwrite)
+
+    def export(self, path: str | os.PathLike, table: str | None = None) -> None:
+        """Write tables or the graph with its communities, in the format that the suffix names."""
+        export(self, as_path(path), table)
+
+    def __repr__(self) -> str:
+        return summary.overview(self)
+
+    def _repr_html_(self) -> str:
+        from pypyip_jax.display.report import notebook_html
+
+        return notebook_html(self)
 
 
 def fit(
@@ -32,14 +125,12 @@ def fit(
     warmup: int | None = None,
     until_converged: bool = False,
     time_budget: float | None = None,
-    model: Literal["paper", "affinity", "auto"] = "paper",
+    model: str | Likelihood = "paper",
     communities: int | None = None,
     known: Any = None,
     sides_apart: bool = False,
     alpha: Any = None,
     theta: Any = None,
-    beta: Any = None,
-    beta_in: Any = None,
     direction: Direction = "both",
     weight_as: WeightAs = "classes",
     start: Any = "search",
@@ -50,7 +141,7 @@ def fit(
     checkpoint: str | os.PathLike | None = None,
     overwrite: bool = False,
     progress: bool = True,
-    **read_options: Any,
+    **options: Any,
 ) -> Fit:
     """Find the communities of a network, and how sure each vertex's place is.
 
@@ -65,14 +156,12 @@ def fit(
         until_converged: Double the draws until the chains converge, up to 32,000 or the time budget.
         time_budget: Seconds after which the run stops, with the first draws of the same chains.
         model: "paper" is PYP-IP as published, "affinity" also weighs whether a link stays inside its community,
-            and "auto" chooses between them on held-out links.
+            and "auto" chooses between them on held-out links. It also takes a `Likelihood` of your own.
         communities: Report this many, by cutting the hierarchy.
         known: A dict or Series of labels by vertex name. Each label is held in a community of its own.
         sides_apart: Let no community mix the two sides of two-mode data.
         alpha: A NumPyro distribution or a fixed value; by default Gamma(1, 1).
-        theta: Likewise; by default Beta(1, 1). 0 gives the Chinese restaurant process.
-        beta: Likewise; by default Gamma(1, 1).
-        beta_in: Likewise, for the affinity model.
+        theta: A NumPyro distribution or a fixed value; by default Beta(1, 1). 0 gives the Chinese restaurant process.
         direction: Whether a directed network's evidence is whom a vertex sends to, receives from, or both.
         weight_as: Weights are sorted into "classes", or are "counts" of repeated arcs.
         start: Each chain starts from a "search" of its own, or at "random" as in the paper.
@@ -84,13 +173,16 @@ def fit(
         checkpoint: Without `out`, a file that holds the run as it goes, and the fit at the end.
         overwrite: Replace a different fit in that folder or file, and result files that were edited.
         progress: Say how the network was read, and show progress bars, on standard error.
-        **read_options: `directed`, `weight`, `layer` and the other options of `read_network`.
+        **options: A prior or a fixed value for the model's own hyperparameters, such as `beta` and the affinity
+            model's `beta_in`, by default Gamma(1, 1). Also `directed`, `weight` and the rest of `read_network`'s.
+
+    Returns:
+        The fit. It is unfinished if the time budget ran out, or after Ctrl-C in a notebook.
 
     >>> fit("lesmis", draws=0, progress=False).labels.nunique()
     7
     """
-    began, deadline = time.perf_counter(), checkpoints.deadline_after(time_budget)
-    check_option_names(read_options, {*inspect.signature(fit).parameters, *vars(ReadOptions())} - {"read_options"})
+    job = Job(Fit, out, checkpoint, overwrite, time_budget, until_converged, progress)
     is_word = isinstance(start, str) and (
         start in ("search", "random") or (start.isalpha() and not as_path(start).exists())
     )
@@ -98,50 +190,30 @@ def fit(
     settings = Settings(
         seed, chains, draws, warmup, start, hyperparameter_kernel, split_merge, device, communities
     ).checked()
-    check_choice("model", model, [*MODELS, "auto"])
+    likelihoods = (
+        list(MODELS.values()) if isinstance(model, str) and model == "auto" else [as_likelihood(model, "auto")]
+    )
     if until_converged and (draws == 0 or chains == 1):
         raise InputError("`until_converged` needs draws from at least 2 chains. Leave `draws` and `chains` out.")
-    with planned(out, checkpoint, overwrite, deadline, until_converged, progress) as (course, folder):
-        problems = pose(
-            network,
-            MODELS if model == "auto" else [model],
-            known=known,
-            start=given,
-            sides_apart=sides_apart,
-            direction=direction,
-            weight_as=weight_as,
-            **{"alpha": alpha, "theta": theta, "beta": beta, "beta_in": beta_in},
-            **read_options,
+    options |= {"alpha": alpha, "theta": theta, "direction": direction, "weight_as": weight_as}
+    with job.claimed():
+        return job.fit(
+            pose(network, likelihoods, fit, known=known, start=given, sides_apart=sides_apart, **options), settings
         )
-        problems[0].check_cut(communities)
-        keeper = Keeper(checkpoints.fingerprint(problems, settings), course)
-        progress = progress and hosts.is_leader()
-        place, earlier = keeper.find_earlier(problems[0], overwrite=overwrite) or (None, None)
-        if folder is not None:
-            hosts.from_leader(lambda: bool(folder.check(keeper.fingerprint)))
-        if progress:
-            print(f"Read {problems[0].network}" + f"\nResuming from {place}" * bool(earlier), file=sys.stderr)
-        seconds = {"read": time.perf_counter() - began}
-        if earlier is not None:
-            model, choice = earlier.problem.model, earlier.choice
-            settings = earlier.run.settings if earlier.run.chains else settings
-        else:
-            model, choice = (
-                choose_model(problems, settings, course.watch.progress) if model == "auto" else (model, None)
-            )
-            seconds |= {"choosing": time.perf_counter() - began - seconds["read"]} if choice else {}
-        [problem] = (problem for problem in problems if problem.model == model)
-        runner = Runner(problem, settings, earlier.run if earlier else None)
-        runner.seconds = seconds | runner.seconds
-        if progress:
-            print(f"Needs about {runner.bytes_needed() / 1e9:.1f} GB on {runner.backend.description}", file=sys.stderr)
-        return conclude(keeper, runner, choice, folder)
 
 
-def load(path: str | os.PathLike) -> Fit:
-    """Open a saved fit, or the one in an output folder."""
+def load(path: str | os.PathLike, *, model: Likelihood | None = None) -> Fit:
+    """Open a saved fit.
+
+    Args:
+        path: A file that `Fit.save` wrote, or an output folder.
+        model: For a fit of a `Likelihood` of your own, that likelihood. A file holds no code.
+
+    Returns:
+        The whole fit, which can be extended.
+    """
     path = as_path(path)
-    return Fit(storage.load(path / results.FIT if path.is_dir() else path))
+    return Fit(with_cut(storage.load(path / FIT if path.is_dir() else path, model and as_likelihood(model))))
 
 
 def simulate(
@@ -150,6 +222,16 @@ def simulate(
     """Draw hyperparameters, a partition and arcs from the paper's model, given the arcs that each vertex sends.
 
     Fit the result's `edges` with `directed=True, direction="out", weight=True, weight_as="counts"`.
+
+    Args:
+        degrees: The number of arcs that each vertex sends.
+        alpha: A NumPyro distribution or a fixed value; by default Gamma(1, 1).
+        theta: A NumPyro distribution or a fixed value; by default Beta(1, 1).
+        beta: A NumPyro distribution or a fixed value; by default Gamma(1, 1).
+        seed: The same seed gives the same network.
+
+    Returns:
+        The `edges`, the true `labels` and the `hyperparameters`.
 
     >>> int(simulate([5] * 40, beta=0.1).edges["weight"].sum())
     200
@@ -162,5 +244,5 @@ def simulate(
         or not 0 < degrees.sum(dtype=float) < 2**31
     ):
         raise InputError("`degrees` holds a whole number of arcs for each vertex, such as [10] * 200.")
-    priors = choose_priors("paper", {"alpha": alpha, "theta": theta, "beta": beta})
-    return checks.simulate(degrees, priors, whole_number("seed", seed, 0))
+    priors = choose_priors(PAPER, {"alpha": alpha, "theta": theta, "beta": beta})
+    return checks.simulate(degrees, PAPER, priors, whole_number("seed", seed, 0))

@@ -30,7 +30,7 @@ class PYPIP(ClusterMixin, BaseEstimator):
         self,
         communities: int | None = None,
         *,
-        model: str = "paper",
+        model: Any = "paper",
         chains: int | None = None,
         draws: int | None = None,
         seed: int = 0,

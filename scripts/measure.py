@@ -19,8 +19,7 @@ import numpy as np
 from paper.methods import METHODS, Method, Task
 
 # As the baseline has them.
-ALPHA, THETA, BETA = 1.0, 0.1, 0.05
-BETA_IN = 1.0
+VALUES = {"alpha": 1.0, "theta": 0.1, "beta": 0.05, "beta_in": 1.0}
 WARM_SWEEPS, TIMED_SWEEPS = 30, 5
 PEERS = {"graph_tool": Method("graph-tool", "peers", "flat_sbm", "graph_tool.all")}
 PEERS |= {name: METHODS[name] for name in ("leiden", "infomap")}
@@ -41,7 +40,7 @@ def baseline(edges: np.ndarray, path: str, folder: str, capacity: int) -> dict[s
     np.savetxt(Path(folder, "edges.tsv.gz"), edges, "%d", "\t", header="source\ttarget", comments="")
     sys.path.insert(0, str(Path(path).parent))
     module = importlib.import_module(Path(path).stem)
-    return {"ms_per_sweep": 1e3 * module.seconds_per_sweep(Path(folder), capacity, BETA)}
+    return {"ms_per_sweep": 1e3 * module.seconds_per_sweep(Path(folder), capacity, VALUES["beta"])}
 
 
 def sweep(edges: np.ndarray, capacity: int, chains: int, on_cpu: bool, model: str) -> dict[str, Any]:
@@ -54,19 +53,19 @@ def sweep(edges: np.ndarray, capacity: int, chains: int, on_cpu: bool, model: st
     import pypyip_jax as pp
     from pypyip_jax.inference.backend import Backend
     from pypyip_jax.inference.batches import Streams, across_chains, as_key
+    from pypyip_jax.model.catalogue import MODELS
     from pypyip_jax.network.columns import build_evidence
 
-    evidence, is_affinity = build_evidence(pp.read_network((edges[:, 0], edges[:, 1]))), model == "affinity"
-    affinity: Any = {"own_columns": evidence.own_columns, "power": evidence.power} if is_affinity else {}
-    arcs = pp.model.Arcs.from_matrix(evidence.matrix, **affinity)
-    preparation, schedule = timed(lambda: Backend(arcs, jax.devices()[:1]).exact_schedule(chains))
-    hyperparameters = pp.model.Hyperparameters(*jax.numpy.array([ALPHA, THETA, BETA] + [BETA_IN] * is_affinity))
+    likelihood = MODELS[model]
+    arcs = pp.model.Arcs.from_matrix(build_evidence(pp.read_network((edges[:, 0], edges[:, 1]))).matrix, power=0.5)
+    preparation, schedule = timed(lambda: Backend(arcs, jax.devices()[:1], likelihood).exact_schedule(chains))
+    hyperparameters = pp.model.Hyperparameters(**{name: VALUES[name] for name in likelihood.declared}).astype(float)
     labels = jax.device_put(np.random.default_rng(0).integers(capacity * 3 // 4, size=(chains, len(arcs.degrees))))
     streams, seconds = Streams(0, 0, range(chains)), []
 
     @across_chains
     def step(own: tuple, *shared: Any) -> Any:
-        return pp.kernels.gibbs_sweep(as_key(own[0]), own[1], *shared, capacity=capacity)
+        return pp.kernels.gibbs_sweep(as_key(own[0]), own[1], *shared, capacity=capacity, likelihood=likelihood)
 
     for _ in range(WARM_SWEEPS + TIMED_SWEEPS):
         own, began = (streams.next(), labels), time.perf_counter()

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import settings
 
 import pypyip_jax as pp
-from pypyip_jax.inference.backend import wide_types
+from pypyip_jax.model.special import wide_types
 from tests import commands
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)

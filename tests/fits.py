@@ -3,20 +3,19 @@
 import numpy as np
 
 import pypyip_jax as pp
-from pypyip_jax.inference.chains import Chains
 from pypyip_jax.inference.draws import Draws
 from pypyip_jax.inference.problem import pose
-from pypyip_jax.inference.run import Run
-from pypyip_jax.inference.scoring import Partition
+from pypyip_jax.inference.record import Chains, Partition, Record, Run
 from pypyip_jax.inference.settings import Settings
-from pypyip_jax.inference.storage import Record
 from pypyip_jax.model import Hyperparameters
+from tests.models import likelihood_for
 
 
 def made_up(network, best, draws=None, *, beta=0.5, beta_in=None, traces=None, structure=True, **options):
     """`draws` is chains × draws × vertices. Unless given, the traces are flat noise, and the hyperparameters fixed."""
-    [problem] = pose(network, ["paper" if beta_in is None else "affinity"], **options)
-    hyperparameters, chains, shape = Hyperparameters(1.0, 0.1, beta, beta_in), None, (1, 0)
+    own = {"beta": beta} | ({} if beta_in is None else {"beta_in": beta_in})
+    [problem] = pose(network, [likelihood_for(own)], **options)
+    hyperparameters, chains, shape = Hyperparameters(1.0, 0.1, **own), None, (1, 0)
     if draws is not None:
         draws = np.asarray(draws, np.int32)
         shape, noise = draws.shape[:2], np.random.default_rng(0).normal(-100, size=draws.shape[:2])

@@ -45,13 +45,11 @@ def partitions(vertices):
     return np.array(found)
 
 
-def posterior(matrix, alpha, theta, *betas, held=None, sides=None, **affinity):
+def posterior(vertices, alpha, theta, log_likelihood_of, held=None, sides=None):
     return special.softmax(
         [
-            log_prior(z, alpha, theta) + log_likelihood(matrix, z, *betas, **affinity)
-            if respects(z, held, sides)
-            else -np.inf
-            for z in partitions(len(matrix))
+            log_prior(z, alpha, theta) + log_likelihood_of(z) if respects(z, held, sides) else -np.inf
+            for z in partitions(vertices)
         ]
     )
 

@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 
 import pypyip_jax as pp
+from pypyip_jax.display import summary
 from pypyip_jax.inference import checkpoints
 from tests.commands import EAGER, pypyip, wait_until
 
@@ -136,11 +137,11 @@ def test_overwrite_replaces_an_edit(results, command):
 
 
 def test_an_edit_during_the_run_is_kept_and_so_is_the_run(results, monkeypatch):
-    def edit_and_summarise(fit, summary=pp.Fit.summary):
+    def edit_and_summarise(fit, facts=summary.facts):
         (results / "communities.csv").write_text("mine")
-        return summary(fit)
+        return facts(fit)
 
-    monkeypatch.setattr(pp.Fit, "summary", edit_and_summarise)
+    monkeypatch.setattr(summary, "facts", edit_and_summarise)
     with pytest.raises(pp.InputError, match="has been changed") as refusal:
         pp.load(results).extend(10, out=results, progress=False)
     assert (results / "communities.csv").read_text() == "mine"

@@ -4,20 +4,19 @@ import csv
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from pypyip_jax.display import graph_files, tables
+from pypyip_jax.display import graph_files, summary, tables
+from pypyip_jax.display.methods import methods_paragraph
 from pypyip_jax.errors import InputError
 from pypyip_jax.files import replacing
-from pypyip_jax.inference.settings import check_choice
 from pypyip_jax.network.formulas import guarded
-
-if TYPE_CHECKING:
-    from pypyip_jax.result import Fit
+from pypyip_jax.options import check_choice
+from pypyip_jax.posterior.estimates import Estimates
 
 NAME_COLUMNS = {"vertex", "partner", "source", "target"}
 SHEET_ROWS, CELL_LETTERS, WORKBOOK_CELLS = 1_048_575, 32_767, 10_000_000
@@ -26,7 +25,7 @@ FLOWS_IN_WORKBOOK = 200  # communities
 _CODED_IN_WORKBOOKS = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
-def export(fit: "Fit", path: Path, table: str | None = None) -> None:
+def export(fit: Estimates, path: Path, table: str | None = None) -> None:
     """By default a CSV or Parquet file gets the labels, and a workbook all the usual tables."""
     suffix, suffixes = path.suffix.lower(), [".csv", ".parquet", ".xlsx", *graph_files.FORMATS]
     if suffix not in suffixes:
@@ -66,14 +65,15 @@ def write_csv(table: pd.DataFrame, file: Path | BinaryIO) -> None:
     table.to_csv(file, index=False, lineterminator=line_end, quoting=quoting)
 
 
-def _usual_sheets(fit: "Fit") -> dict[str, pd.DataFrame]:
+def _usual_sheets(fit: Estimates) -> dict[str, pd.DataFrame]:
     _check_sheet("labels", len(fit.labels), 3)
     sheets = {name: tables.TABLES[name](fit) for name in ("labels", "communities", "partners", "missing_links")}
     part = f" of the {FLOWS_IN_WORKBOOK} largest" * (len(fit.communities) > FLOWS_IN_WORKBOOK)
     sheets[f"flows{part}"] = tables.flows(fit, FLOWS_IN_WORKBOOK)
     if fit.converged is not None:
         sheets["diagnostics"] = tables.TABLES["diagnostics"](fit)
-    return sheets | {"about": pd.DataFrame({"about": [fit.finding, fit.verdict, *fit.methods.split("\n\n")]})}
+    about = [summary.finding(fit), summary.verdict(fit), *methods_paragraph(fit).split("\n\n")]
+    return sheets | {"about": pd.DataFrame({"about": about})}
 
 
 def _check_sheet(name: str, rows: int, columns: int) -> None:

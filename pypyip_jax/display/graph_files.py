@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import count, repeat
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 from xml.sax.saxutils import escape
 
 import numpy as np
@@ -13,9 +13,7 @@ from pypyip_jax.display.colours import colours_of
 from pypyip_jax.display.text import visible
 from pypyip_jax.network.graph_xml import EXACT_NAME
 from pypyip_jax.network.literals import is_literal
-
-if TYPE_CHECKING:
-    from pypyip_jax.result import Fit
+from pypyip_jax.posterior.estimates import Estimates
 
 TYPES = {"community": "long", "confidence": "double", "side": "long", EXACT_NAME: "string"}
 
@@ -74,7 +72,7 @@ GEXF = Format(
 FORMATS = {".graphml": GRAPHML, ".gexf": GEXF}
 
 
-def write_graph(fit: "Fit", path: Path, form: Format) -> None:
+def write_graph(fit: Estimates, path: Path, form: Format) -> None:
     """Write the network with its communities.
 
     A vertex's id is its name, unless two names read alike; then it is its number.
@@ -106,7 +104,7 @@ def _values(form: Format, title: str, column: Any) -> Iterator[str]:
     return ("" if pd.isna(value) else form.value.format(title, value) for value in column.tolist())
 
 
-def _links(fit: "Fit", ids: np.ndarray, form: Format) -> Iterator[str]:
+def _links(fit: Estimates, ids: np.ndarray, form: Format) -> Iterator[str]:
     numbers = count()
     for name, links in fit.network.layers.items():
         sources, targets = links.tocoo().coords

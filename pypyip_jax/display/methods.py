@@ -1,15 +1,13 @@
 """What was done, as a paragraph for a paper."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from pypyip_jax.display.text import counted, symbol
 from pypyip_jax.inference.encoding import encode_prior
 from pypyip_jax.posterior.diagnostics import LEAST_ESS, MOST_R_HAT
-
-if TYPE_CHECKING:
-    from pypyip_jax.result import Fit
+from pypyip_jax.posterior.estimates import Estimates
 
 CITATION = (
     "Wang, J. and Li, K. (2021). Pitman–Yor process mixture model for community structure exploration "
@@ -20,13 +18,13 @@ KERNELS = {"slice": "slice sampling", "nuts": "the No-U-Turn sampler", "hmc": "H
 EVIDENCE = {"both": "sends and receives", "out": "sends", "in": "receives"}
 
 
-def methods_paragraph(fit: "Fit") -> str:
+def methods_paragraph(fit: Estimates) -> str:
     """The paragraph, a blank line, and the reference."""
     sentences = [*_data_and_model(fit), *_inference(fit), *_result(fit)]
     return f"{' '.join(sentences)}\n\n{CITATION}"
 
 
-def _data_and_model(fit: "Fit") -> list[str]:
+def _data_and_model(fit: Estimates) -> list[str]:
     problem, network, facts = fit.record.problem, fit.network, fit.network.facts
     kind = ("a directed" if network.directed else "an undirected") + " two-mode" * network.two_mode
     sentences = [
@@ -35,13 +33,7 @@ def _data_and_model(fit: "Fit") -> list[str]:
         "PYP-IP (Wang and Li, 2021), a Pitman–Yor process mixture that groups vertices by whom they link to "
         "and infers the number of communities."
     ]
-    if fit.model == "affinity":
-        sentences.append(
-            "We used the affinity variant of pypyip-jax, in which links inside a community have their own "
-            "concentration, β_in; its target is a composite posterior."
-        )
-    if fit.record.choice:
-        sentences.append(fit.record.choice)
+    sentences += filter(None, [problem.likelihood.description, fit.record.choice])
     if network.directed:
         sentences.append(f"The evidence for a vertex was the links that it {EVIDENCE[problem.direction]}.")
     if network.weighted and problem.weight_as == "counts":
@@ -56,14 +48,14 @@ def _data_and_model(fit: "Fit") -> list[str]:
         sentences.append(f"We held {counted(int((problem.held >= 0).sum()), 'vertex', 'vertices')} at known labels.")
     if problem.sides_apart:
         sentences.append("No community could mix the two sides.")
-    priors = [_prior(name, prior) for name, prior in problem.priors._asdict().items() if prior is not None]
+    priors = [_prior(symbol(name, problem.likelihood), prior) for name, prior in problem.priors.by_name().items()]
     return [*sentences, f"The priors were {', '.join(priors[:-1])} and {priors[-1]}."]
 
 
 def _prior(name: str, prior: Any) -> str:
     encoded = encode_prior(prior)
     text = _written(encoded)
-    return f"{symbol(name)} {'~' if isinstance(encoded, dict) else '='} {AS_IN_PAPER.get(text, text)}"
+    return f"{name} {'~' if isinstance(encoded, dict) else '='} {AS_IN_PAPER.get(text, text)}"
 
 
 def _written(encoded: Any) -> str:
@@ -73,7 +65,7 @@ def _written(encoded: Any) -> str:
     return encoded.get("unsaved") or f"{encoded['class']}({', '.join(arguments)})"
 
 
-def _inference(fit: "Fit") -> list[str]:
+def _inference(fit: Estimates) -> list[str]:
     run, settings = fit.record.run, fit.record.run.settings
     start = "at random" if settings.start == "random" else "from a search for the most probable partition"
     if run.draws is None:
@@ -94,7 +86,7 @@ def _inference(fit: "Fit") -> list[str]:
     return sentences + ["The run was stopped before its end."] * (not fit.finished)
 
 
-def _convergence(fit: "Fit") -> str:
+def _convergence(fit: Estimates) -> str:
     if not fit.ensemble.convergence.judged:
         return "That is too little to judge convergence."
     r_hat, ess = fit.diagnostics["r_hat"].max(), fit.diagnostics["ess_bulk"].min()
@@ -105,7 +97,7 @@ def _convergence(fit: "Fit") -> str:
     )
 
 
-def _result(fit: "Fit") -> list[str]:
+def _result(fit: Estimates) -> list[str]:
     count = counted(fit.ensemble.communities, "community", "communities")
     if fit.ensemble.is_cut:
         best = fit.record.run.best

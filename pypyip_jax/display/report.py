@@ -3,20 +3,20 @@
 import base64
 import io
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
+from pypyip_jax.display import summary
 from pypyip_jax.display.colours import colours_of
+from pypyip_jax.display.methods import methods_paragraph
 from pypyip_jax.display.text import counted, symbol, visible
 from pypyip_jax.display.vertices import DOUBTFUL_BELOW, Vertices
 from pypyip_jax.network.labelling import label_vertices
-
-if TYPE_CHECKING:
-    from pypyip_jax.result import Fit
+from pypyip_jax.posterior.estimates import Estimates
 
 LONGEST_NAME = 80
 MOST_ROWS = 20  # of doubtful vertices and missing links
@@ -24,12 +24,12 @@ MOST_ROWS = 20  # of doubtful vertices and missing links
 TREE_COMMUNITIES, TREE_WORK = 500, 300_000_000
 
 
-def report_html(fit: "Fit", truth: Any = None) -> str:
+def report_html(fit: Estimates, truth: Any = None) -> str:
     """The whole report: one page with no script, which asks the network for nothing."""
     return _render("report.html", Page(fit, truth))
 
 
-def notebook_html(fit: "Fit") -> str:
+def notebook_html(fit: Estimates) -> str:
     """The verdict and the largest communities, with no picture."""
     return _render("notebook.html", Page(fit))
 
@@ -37,7 +37,7 @@ def notebook_html(fit: "Fit") -> str:
 class Page:
     """What the templates ask of a fit, beyond its own summaries."""
 
-    def __init__(self, fit: "Fit", truth: Any = None) -> None:
+    def __init__(self, fit: Estimates, truth: Any = None) -> None:
         self.fit, self.vertices = fit, Vertices(fit)
         self.truth = self.alignment = None
         if truth is not None:  # read once, for the figures and the picture
@@ -112,7 +112,9 @@ class Page:
 
     @cached_property
     def _plots(self) -> Any:
-        return self.fit.plot
+        from pypyip_jax.display.plots import Plots
+
+        return Plots(self.fit)
 
 
 def _render(template: str, page: Page) -> str:
@@ -126,7 +128,10 @@ def _render(template: str, page: Page) -> str:
     environment.filters |= {
         "name": lambda name: visible(name, LONGEST_NAME),
         "counted": counted,
-        "symbol": symbol,
+        "symbol": lambda name: symbol(name, page.fit.record.problem.likelihood),
+        "finding": summary.finding,
+        "verdict": summary.verdict,
+        "methods": methods_paragraph,
         "number": lambda value, form=",": "–" if pd.isna(value) else format(value, form).replace("-", "−"),
         "colour": lambda label: colours_of(np.array(-1 if pd.isna(label) else label)).item(),
         "prose": _prose,

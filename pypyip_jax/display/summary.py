@@ -1,13 +1,13 @@
 """A fit in plain words."""
 
-from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pypyip_jax.display.text import counted
-from pypyip_jax.posterior.diagnostics import LEAST_ESS, MOST_R_HAT, Convergence
-from pypyip_jax.posterior.ensemble import Ensemble
+from pypyip_jax.posterior.diagnostics import LEAST_ESS, MOST_R_HAT
+from pypyip_jax.posterior.estimates import Estimates
 
 COMMUNITIES_SHOWN = 10
 MEMBERS_SHOWN = 4
@@ -16,8 +16,46 @@ MOST_DISPUTED_SHARE = 0.05  # of a community on which the chains agree
 LEAST_GROUP, LEAST_GROUP_SHARE = 5, 0.1  # of the vertices, for a group that the draws agree on to be worth a word
 
 
-def finding(ensemble: Ensemble, kind: str, consensus: Callable[[], pd.Series]) -> str:
-    """How many communities there are, and of what kind."""
+def facts(fit: Estimates) -> dict[str, Any]:
+    """What summary.json holds."""
+    run = fit.record.run
+    return {
+        **fit.network.facts,
+        **run.settings._asdict(),
+        "model": fit.model,
+        "communities": fit.ensemble.communities,
+        "kind": fit.kind,
+        "log_posterior": fit.log_posterior,
+        "best_log_posterior": run.best.log_posterior,
+        "structure_found": fit.structure_found,
+        "converged": fit.converged,
+        "finished": fit.finished,
+        "verdict": f"{finding(fit)}\n{verdict(fit)}",
+        "hyperparameters": fit.hyperparameters,
+        "diagnostics": fit.diagnostics.replace([np.nan, np.inf], None).to_dict("index") if run.draws else None,
+        "draws": run.drawn,
+        "timings": {stage: round(seconds, 3) for stage, seconds in run.seconds.items()},
+        "device": run.device,
+        "versions": dict(fit.record.versions),
+        "fingerprint": fit.record.fingerprint,
+    }
+
+
+def overview(fit: Estimates) -> str:
+    """The network, the finding, the verdict and the largest communities, as text."""
+    problem = fit.record.problem
+    degrees = pd.Series(problem.by_vertex(np.diff(problem.evidence.matrix.indptr)), fit.network.names)
+    table = community_table(fit.communities, fit.labels, degrees)
+    return f"{repr(fit.network).splitlines()[0]}\n{finding(fit)}\n{verdict(fit)}\n\n{table}"
+
+
+def finding(fit: Estimates) -> str:
+    """How many communities there are and of what kind, and why the model was chosen, as text."""
+    return " ".join(filter(None, [_communities_found(fit), fit.record.choice]))
+
+
+def _communities_found(fit: Estimates) -> str:
+    ensemble, kind = fit.ensemble, fit.kind
     count, score = ensemble.communities, f"log posterior {ensemble.partition.log_posterior:,.1f}"
     communities = counted(count, "community", "communities")
     if ensemble.is_cut:
@@ -35,29 +73,29 @@ def finding(ensemble: Ensemble, kind: str, consensus: Callable[[], pd.Series]) -
             f"{communities} round the known labels ({score}), but no structure found: the links do not bear them out."
         )
     together = "for each side" if ensemble.problem.sides_apart else "for all"
-    return (
-        f"{communities}: no structure found ({score}). "
-        f"No partition beats both one community {together} and one for each vertex.{_faint(ensemble, consensus)}"
-    )
+    beaten = f"one community {together}"
+    beaten = f"both {beaten} and one for each vertex" if ensemble.problem.likelihood.structureless(1) else beaten
+    return f"{communities}: no structure found ({score}). No partition beats {beaten}.{_faint(fit)}"
 
 
-def _faint(ensemble: Ensemble, consensus: Callable[[], pd.Series]) -> str:
-    """Many similar partitions can outweigh no structure together, though none does alone."""
-    if ensemble.run.draws is None:
+def _faint(fit: Estimates) -> str:
+    """A pointer to the consensus: similar partitions can outweigh no structure together, though none does alone."""
+    if fit.record.run.draws is None:
         return ""
-    sizes = consensus().value_counts().to_numpy(int)
+    sizes = fit.consensus.value_counts().to_numpy(int)
     groups = np.count_nonzero(sizes >= max(LEAST_GROUP, LEAST_GROUP_SHARE * sizes.sum()))
-    if groups <= ensemble.communities:
+    if groups <= fit.ensemble.communities:
         return ""
     return f" Yet the draws agree on {groups} large groups, so there may be faint structure: see `consensus`."
 
 
-def verdict(ensemble: Ensemble, convergence: Convergence | None) -> str:
+def verdict(fit: Estimates) -> str:
     """Whether the chains can be trusted; if not, what they do agree on, and what to do."""
+    ensemble = fit.ensemble
     unfinished = "" if ensemble.run.finished else " The run is unfinished: `extend()` (pypyip extend) resumes it."
-    if convergence is None:
+    if ensemble.run.draws is None:
         return ensemble.why_no_draws + unfinished
-    chains, draws = ensemble.draws.traces["lp"].shape
+    convergence, (chains, draws) = ensemble.convergence, ensemble.draws.traces["lp"].shape
     run, table = f"{counted(chains, 'chain')} of {counted(draws, 'draw')}", convergence.table
     if not convergence.judged:
         return f"Too little to judge convergence: {run}. Run at least 2 chains of a few hundred draws.{unfinished}"

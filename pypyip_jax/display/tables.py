@@ -1,34 +1,32 @@
 """A fit as plain tables, with no index, for files."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pypyip_jax.network.edge_table import SIDE_TITLES
-
-if TYPE_CHECKING:
-    from pypyip_jax.result import Fit
+from pypyip_jax.posterior.estimates import Estimates
 
 PARTNERS, MISSING_LINKS = 10, 100
 
 
-def views(fit: "Fit") -> list[dict[str, Any]]:
+def views(fit: Estimates) -> list[dict[str, Any]]:
     """The arguments of `flows_in` and `partners` that differ: all layers together, then each, in each direction."""
     by_direction = [{"direction": direction} for direction in fit.directions] if fit.network.directed else [{}]
     by_layer = [{"layer": layer} for layer in [None, *fit.layers]] if len(fit.layers) > 1 else [{}]
     return [layer | direction for layer in by_layer for direction in by_direction]
 
 
-def labels(fit: "Fit") -> pd.DataFrame:
+def labels(fit: Estimates) -> pd.DataFrame:
     """What communities.csv holds."""
     return pd.DataFrame(
         {"vertex": fit.labels.index, "community": fit.labels.array, "confidence": fit.confidence.round(4).array}
     )
 
 
-def flows(fit: "Fit", largest: int | None = None) -> pd.DataFrame:
+def flows(fit: Estimates, largest: int | None = None) -> pd.DataFrame:
     """A row for each community, and a column for each."""
 
     def table(**view: Any) -> pd.DataFrame:
@@ -38,7 +36,7 @@ def flows(fit: "Fit", largest: int | None = None) -> pd.DataFrame:
     return _by_view(fit, table)
 
 
-def edges(fit: "Fit") -> pd.DataFrame:
+def edges(fit: Estimates) -> pd.DataFrame:
     """Each link of each layer once. Names are categories, which keeps millions of rows small and quick."""
     network, by_layer = fit.network, [links.tocoo() for links in fit.network.layers.values()]
     sources, targets = np.hstack([links.coords for links in by_layer])
@@ -62,13 +60,13 @@ def _coded(codes: np.ndarray, names: pd.Index) -> Any:
     return pd.Categorical.from_codes(codes, names)
 
 
-def _by_view(fit: "Fit", table: Callable[..., pd.DataFrame]) -> pd.DataFrame:
+def _by_view(fit: Estimates, table: Callable[..., pd.DataFrame]) -> pd.DataFrame:
     """One table under another, after columns that name the layer (blank for all together) and the direction."""
     stacked = pd.concat([table(**view).assign(**view) for view in views(fit)], ignore_index=True)
     return stacked[list(dict.fromkeys([*views(fit)[0], *stacked]))]
 
 
-TABLES: dict[str, Callable[["Fit"], pd.DataFrame]] = {
+TABLES: dict[str, Callable[[Estimates], pd.DataFrame]] = {
     "labels": labels,
     "communities": lambda fit: fit.communities.reset_index(),
     "flows": flows,

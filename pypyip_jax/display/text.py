@@ -2,8 +2,9 @@
 
 import re
 
+from pypyip_jax.model.likelihood import Likelihood
+
 _UNSHOWN = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-_SYMBOLS = {"alpha": "α", "theta": "θ", "beta": "β", "beta_in": "β_in", "total_log_likelihood": "log-likelihood"}
 
 
 def escaped(letter: str) -> str:
@@ -26,6 +27,7 @@ def counted(count: int, one: str, many: str | None = None) -> str:
     return f"{count:,} {one if count == 1 else many or f'{one}s'}"
 
 
-def symbol(quantity: str) -> str:
+def symbol(quantity: str, likelihood: Likelihood) -> str:
     """What a reader calls one of the traces."""
-    return _SYMBOLS.get(quantity, quantity.replace("_", " "))
+    declared = likelihood.declared.get(quantity)
+    return (declared and declared.symbol) or quantity.replace("total_log_", "log-").replace("_", " ")

@@ -1,13 +1,12 @@
 """The vertices of a fit by number, in the order in which pictures and pages show them."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-if TYPE_CHECKING:
-    from pypyip_jax.result import Fit
+from pypyip_jax.posterior.estimates import Estimates
 
 DOUBTFUL_BELOW = 0.8  # in confidence
 
@@ -15,7 +14,7 @@ DOUBTFUL_BELOW = 0.8  # in confidence
 class Vertices:
     """A vertex without a community has the label −1."""
 
-    def __init__(self, fit: "Fit") -> None:
+    def __init__(self, fit: Estimates) -> None:
         self.fit, self.names, self.communities = fit, fit.network.names, fit.ensemble.communities
         self.labels = fit.record.problem.by_vertex(fit.ensemble.labels)
         self.sizes = np.bincount(fit.ensemble.labels)

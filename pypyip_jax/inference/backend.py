@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import dataclasses
 import os
 import queue
 import threading
@@ -11,7 +10,6 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import jax
-import jax.experimental
 import numpy as np
 
 from pypyip_jax.errors import InputError
@@ -22,13 +20,12 @@ from pypyip_jax.kernels.blocks import chromatic_blocks, stale_blocks
 from pypyip_jax.kernels.gibbs import Schedule
 from pypyip_jax.kernels.sequential import Sequential
 from pypyip_jax.model.arcs import Arcs
-from pypyip_jax.model.hyperparameters import PAPER_PRIORS, Priors
+from pypyip_jax.model.hyperparameters import Priors
+from pypyip_jax.model.likelihood import Likelihood
+from pypyip_jax.model.special import wide_types
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
-
-# A local scope for the few sums that need float64. It holds for one thread.
-wide_types: Any = getattr(jax if hasattr(jax, "enable_x64") else jax.experimental, "enable_x64")  # noqa: B009
 
 SMALLEST_CAPACITY = 64
 FULLEST_SHARE = 0.8  # of the slots; the rest are for births and splits
@@ -49,38 +46,41 @@ class Backend:
         self,
         arcs: Arcs,
         devices: Sequence[Any],
-        priors: Priors = PAPER_PRIORS,
+        likelihood: Likelihood,
+        priors: Priors | None = None,
         *,
         sampling: bool = False,
         parallel: bool | None = None,
     ) -> None:
         bound_compiled_code()
-        self.device, self.priors = devices[0], priors
+        self.device, self.likelihood, self.priors = devices[0], likelihood, likelihood.priors(priors)
         self.parallel = self.device.platform != "cpu" if parallel is None else parallel
         # Threads fill a CPU's cores with one compilation, however many devices it is cut into.
         self.devices = list(devices) if self.parallel else [self.device]
         self.workers = len(self.devices) * jax.process_count()
         self.description = f"{self.workers} × " * (self.workers > 1) + self.device.device_kind
         self.arcs = self.place(arcs)
-        self.memory = Memory(self.arcs, self.device, sampling)
+        self.memory = Memory(self.arcs, likelihood, self.device, sampling)
         self.vertices = int(arcs.vertex_count)
         self.work = work_of(arcs)
         self.held_groups = 0 if arcs.known is None else int(np.max(arcs.known.groups)) + 1
         self._stopping = threading.Event()
 
-    def for_paper_model(self) -> "Backend":
-        """The same network, devices and jobs, without the affinity model's additions."""
-        paper, columns = copy.copy(self), self.arcs.all_columns._replace(power=self.place(np.float32(1)))
-        paper.arcs = dataclasses.replace(self.arcs, tails=None, all_columns=columns)
-        paper.priors = self.priors._replace(beta_in=None)
-        return paper
+    def for_model(self, likelihood: Likelihood) -> "Backend":
+        """The same network, devices and jobs under another model, with the priors that the two have in common."""
+        other, common = (
+            copy.copy(self),
+            {name: vars(self.priors)[name] for name in vars(self.priors).keys() & likelihood.declared},
+        )
+        other.likelihood, other.priors = likelihood, likelihood.priors(Priors(**common))
+        return other
 
     def place(self, tree: Any) -> Any:
-        """A copy on each device."""
+        """Copy a pytree to each device."""
         return jax.device_put(tree, everywhere(self.devices))
 
     def on_each_device(self, chains: int) -> int:
-        """Of a batch of this many."""
+        """Chains per device in a batch of this many, rounded up."""
         return -(-chains // len(self.devices))
 
     def padded(self, labels: Any) -> np.ndarray:
@@ -88,7 +88,7 @@ class Backend:
         return np.pad(labels.astype(np.int32), [(0, 0), (0, len(self.arcs.degrees) - labels.shape[1])])
 
     def most_conforming(self, communities: int) -> int:
-        """How many this many communities can become when they are made to respect what is known."""
+        """The most communities that result when this many are made to respect held labels and sides."""
         return communities if self.arcs.known is None else 2 * communities + self.held_groups
 
     def capacity_for(self, communities: int) -> int | None:
@@ -103,13 +103,16 @@ class Backend:
 
     def search_schedule(self) -> Schedule:
         """The fastest schedule, which may be approximate."""
-        return self.place(stale_blocks(self.arcs, SEARCH_BLOCKS)) if self.parallel else Sequential()
+        if not self.parallel:
+            return Sequential()
+        return self.place(stale_blocks(self.arcs, SEARCH_BLOCKS, likelihood=self.likelihood))
 
     def exact_schedule(self, chains: int) -> Schedule:
         """The fastest exact schedule for this many chains at once."""
         if not self.parallel:
             return Sequential()
-        return self.place(chromatic_blocks(self.arcs, blocks_for(self.arcs, self.on_each_device(chains))))
+        blocks = blocks_for(self.arcs, self.on_each_device(chains))
+        return self.place(chromatic_blocks(self.arcs, blocks, likelihood=self.likelihood))
 
     def batches(self, chains: int, capacity: int | None) -> list[range]:
         """The chains that run together in one compiled call."""
@@ -191,7 +194,7 @@ def work_of(arcs: Arcs) -> int:
 
 
 def choose_devices(arcs: Arcs, chains: int, platform: str | None) -> Sequence[Any]:
-    """Those of this platform. By default JAX's own, unless a CPU would finish while a GPU compiled."""
+    """The devices of this platform. By default JAX's own, unless a CPU would finish while a GPU compiled."""
     if platform is None and work_of(arcs) * chains >= LEAST_WORK_FOR_ACCELERATOR:
         [default] = arcs.degrees.devices()
         # A device that the user made the default is taken alone.
@@ -200,7 +203,7 @@ def choose_devices(arcs: Arcs, chains: int, platform: str | None) -> Sequence[An
 
 
 def local_devices(platform: str) -> Sequence[Any]:
-    """Every fit needs the CPU, even one that runs on a GPU."""
+    """This process's devices of one platform, or a message. Every fit needs the CPU, even one on a GPU."""
     try:
         return jax.local_devices(backend=platform)
     except RuntimeError:
@@ -209,7 +212,7 @@ def local_devices(platform: str) -> Sequence[Any]:
 
 
 def blocks_for(arcs: Arcs, chains: int) -> int:
-    """More blocks need fewer corrections, but each must fill the device, and all are padded to the heaviest vertex."""
+    """The number of blocks. More need fewer corrections, but each must fill the device and hold the heaviest vertex."""
     heaviest = int(np.diff(np.asarray(arcs.by_head.starts)).max())
     by_work, by_vertices = len(arcs.heads) * chains // ARCS_PER_BLOCK, len(arcs.degrees) // VERTICES_PER_BLOCK
     return max(min(by_work, by_vertices, len(arcs.heads) // max(heaviest, 1), MOST_BLOCKS), 1)

@@ -9,19 +9,23 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 from jaxtyping import Array
+from numpyro.infer import HMC, NUTS
 
 from pypyip_jax.errors import InputError
 from pypyip_jax.inference.backend import Backend
 from pypyip_jax.inference.batches import Streams, across_chains, as_key, join, rows
 from pypyip_jax.inference.draws import Draws
+from pypyip_jax.inference.record import Chains
 from pypyip_jax.kernels.gibbs import Schedule
 from pypyip_jax.kernels.joint import PartitionGibbs, PartitionGibbsState
 from pypyip_jax.kernels.sequential import Sequential
 from pypyip_jax.kernels.slice import Slice
 from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.hyperparameters import Priors
+from pypyip_jax.model.likelihood import Likelihood
 
 STAGE = 1
+INNER_KERNELS = {"slice": Slice, "nuts": NUTS, "hmc": HMC}
 LONGEST_CHUNK = 50
 # The work of a chunk, in arcs: about a tenth of a second on a CPU core, and on a GPU.
 CHUNK_WORK = {False: 4_000_000, True: 200_000_000}
@@ -38,15 +42,6 @@ class Sampling(NamedTuple):
     sweep_dtype: Any = np.float32
 
 
-class Chains(NamedTuple):
-    """All that is needed to go on. Every array has a first axis of chains."""
-
-    sweeps: int  # done so far, warm-up included
-    state: dict[str, np.ndarray]  # the leaves of `PartitionGibbsState`
-    capacities: np.ndarray  # 0 for cell lists
-    draws: Draws
-
-
 class Sampler:
     """Runs the chains of one fit on one back end."""
 
@@ -59,14 +54,15 @@ class Sampler:
         self.gap = min(math.ceil(backend.work / WORK_PER_SPLIT_MERGE[backend.parallel]), RAREST_SPLIT_MERGE)
         # The slice sampler does not adapt, so its compiled code serves any length of warm-up.
         adapting = 0 if sampling.inner is Slice else sampling.warmup
+        self.target = backend.arcs, backend.likelihood, backend.priors
         self.kernel = {"inner": sampling.inner, "sweep_dtype": sampling.sweep_dtype, "num_warmup": adapting}
 
     def start(self, seed: int, starts: dict[str, np.ndarray]) -> Chains:
-        """`starts` holds NumPyro's `init_params` by chain. It also tells `advance` the form of a state."""
+        """New chains, from NumPyro's `init_params` by chain. This also tells `advance` the form of a state."""
 
         def start_batch(batch: range) -> PartitionGibbsState:
             own = Streams(seed, STAGE, batch).next(), rows(starts, batch)
-            return _start(own, self.backend.arcs, self.backend.priors, capacity=self.capacity, **self.kernel)
+            return _start(own, *self.target, capacity=self.capacity, **self.kernel)
 
         chains, states = self.batches[-1].stop, self.backend.run(start_batch, self.batches, self.capacity)
         self._form = states[0]
@@ -74,7 +70,7 @@ class Sampler:
         return Chains(0, state, np.full(chains, self.capacity or 0), Draws.none(chains, self.backend.vertices))
 
     def advance(self, chains: Chains, sweeps: int, report: Callable[[float], None]) -> Chains:
-        """The same chains, this many sweeps on."""
+        """Run the chains for this many more sweeps."""
         first, end, warmup = chains.sweeps, chains.sweeps + sweeps, self.sampling.warmup
 
         def advance_batch(batch: range) -> tuple:
@@ -98,7 +94,7 @@ class Sampler:
         static = {"length": self.chunk_length, "split_merge": self.sampling.split_merge, **self.kernel}
         while True:
             counts = np.array([done, sweeps, self.gap], np.int32)
-            end, padded = _chunk(state, backend.arcs, backend.priors, schedule, counts, capacity=capacity, **static)
+            end, padded = _chunk(state, *self.target, schedule, counts, capacity=capacity, **static)
             record = {name: np.asarray(values)[:, :sweeps] for name, values in padded.items()}
             overflow = record.pop("overflow").max(axis=0)
             if not overflow.any():
@@ -138,15 +134,18 @@ def _is_key(leaf: Any) -> bool:
 
 
 @across_chains
-def _start(own: tuple, arcs: Arcs, priors: Priors, **kernel: Any) -> PartitionGibbsState:
+def _start(own: tuple, arcs: Arcs, likelihood: Likelihood, priors: Priors, **kernel: Any) -> PartitionGibbsState:
     key_data, start = own
-    return PartitionGibbs(priors=priors, **kernel).init(as_key(key_data), kernel["num_warmup"], start, (arcs,))
+    return PartitionGibbs(likelihood=likelihood, priors=priors, **kernel).init(
+        as_key(key_data), kernel["num_warmup"], start, (arcs,)
+    )
 
 
 @across_chains
 def _chunk(
     state: PartitionGibbsState,
     arcs: Arcs,
+    likelihood: Likelihood,
     priors: Priors,
     schedule: Schedule,
     counts: Array,
@@ -162,7 +161,9 @@ def _chunk(
 
     def step(index: Array, carry: tuple) -> tuple:
         due = ((done + index) % gap == 0).astype(jnp.int32) if split_merge else 0
-        state = PartitionGibbs(priors=priors, split_merges=due, **kernel).sample(carry[0], (arcs, schedule))
+        state = PartitionGibbs(likelihood=likelihood, priors=priors, split_merges=due, **kernel).sample(
+            carry[0], (arcs, schedule)
+        )
         return state, jax.tree.map(lambda rows, row: rows.at[index].set(row), carry[1], recorded(state))
 
     empty = jax.tree.map(lambda row: jnp.zeros((length, *row.shape), row.dtype), recorded(state))

@@ -1,6 +1,7 @@
 """Carry a run out so that it can be interrupted or killed at any moment, and resumed."""
 
 import contextlib
+import inspect
 import math
 import numbers
 import sys
@@ -14,14 +15,17 @@ import jax
 import numpy as np
 import platformdirs
 
-from pypyip_jax import __version__, signals
 from pypyip_jax.errors import InputError, WriteError
 from pypyip_jax.inference import hosts, storage
 from pypyip_jax.inference.encoding import encode_prior
 from pypyip_jax.inference.problem import Problem, digest
-from pypyip_jax.inference.run import Runner, Watch
+from pypyip_jax.inference.record import Record
+from pypyip_jax.inference.run import Monitor, Runner
 from pypyip_jax.inference.settings import MOST_RECORDED_DRAWS, Settings
-from pypyip_jax.inference.storage import Record
+from pypyip_jax.model.catalogue import MODELS
+from pypyip_jax.model.likelihood import Likelihood
+from pypyip_jax.signals import Terminated, check_not_terminated, uninterrupted
+from pypyip_jax.version import __version__
 
 Result = TypeVar("Result")
 
@@ -31,36 +35,45 @@ MOST_DRAWS_UNTIL_CONVERGED = 32_000  # of each chain, without a time budget
 DAYS_IN_CACHE = 7
 
 
-class Course(NamedTuple):
+class RunPolicy(NamedTuple):
     """Where a run is kept, and when it ends."""
 
     path: Path | None  # by default a file in the user's cache, for as long as the run is unfinished
     save: Callable[[Record], None]  # writes a checkpoint to `path`
-    watch: Watch
+    monitor: Monitor
     converged: Callable[[Record], Any] | None  # if given, the draws double until it holds
 
 
 def deadline_after(time_budget: float | None) -> float:
-    """By `time.monotonic`."""
+    """The moment, by `time.monotonic`, at which a time budget runs out."""
     if time_budget is not None and not (isinstance(time_budget, numbers.Real) and time_budget > 0):
         raise InputError(f"`time_budget` is a number of seconds above 0, not {time_budget!r}.")
     return time.monotonic() + (time_budget or math.inf)
 
 
 def fingerprint(problems: Sequence[Problem], settings: Settings) -> str:
-    """The same for two fits only if they would give the same result. A fit may choose among several problems."""
+    """A hash that two fits share only if they would give the same result. A fit may choose among several problems."""
     parts: list[Any] = [problems[0].network_digest, settings, _versions(), jax.default_backend()]
     for problem in problems:
-        parts += [list(map(encode_prior, problem.priors)), sorted(map(str, jax.tree.leaves(problem.priors)))]
+        parts += [list(map(encode_prior, problem.priors.by_name().values())), *_identity(problem.likelihood)]
+        parts += sorted(map(str, jax.tree.leaves(problem.priors)))
         parts += [getattr(problem, name) for name in (*storage.PROBLEM_OPTIONS, "held", "held_names", "start")]
     return digest(*parts)
 
 
-class Keeper:
+def _identity(likelihood: Likelihood) -> list[Any]:
+    """What tells a model from others. A user's own may be edited between two runs, so its code counts too."""
+    parts = [likelihood.name, *map(np.asarray, jax.tree.leaves(likelihood))]
+    with contextlib.suppress(OSError, TypeError):  # a console keeps no source
+        parts += [] if likelihood.name in MODELS else [inspect.getsource(type(likelihood))]
+    return parts
+
+
+class Checkpointer:
     """Runs one fit, and saves it as it goes."""
 
-    def __init__(self, fingerprint: str, course: Course, cache_name: str | None = None) -> None:
-        self.fingerprint, self.course = fingerprint, course
+    def __init__(self, fingerprint: str, policy: RunPolicy, cache_name: str | None = None) -> None:
+        self.fingerprint, self.policy = fingerprint, policy
         self._choice: str | None = None
         self._cached = _cache_folder() / f"{cache_name or fingerprint}.nc"
         self._saved: tuple = ()  # the progress of the run in the user's own file
@@ -75,19 +88,22 @@ class Keeper:
             _expire_cache()
             return [(str(path), np.fromfile(path, np.uint8)) for path in self._own_checkpoints(problem, overwrite)]
 
-        found = [(Path(path), storage.load(Path(path), data.tobytes())) for path, data in hosts.from_leader(read)]
-        self._saved = next((record.run.progress for path, record in found if path == self.course.path), ())
+        found = [
+            (Path(path), storage.load(Path(path), problem.likelihood, data.tobytes()))
+            for path, data in hosts.from_leader(read)
+        ]
+        self._saved = next((record.run.progress for path, record in found if path == self.policy.path), ())
         return max(found, key=lambda each: each[1].run.progress, default=None)
 
     def _own_checkpoints(self, problem: Problem, overwrite: bool) -> list[Path]:
-        path = self.course.path
+        path = self.policy.path
         own = [
             each for each in (path, self._cached) if each and storage.header_of(each).fingerprint == self.fingerprint
         ]
         if path is None or path in own or overwrite or not path.exists():
             return own
         remedy = "Choose another place, or give `overwrite=True` (--overwrite)"
-        if storage.load(path).problem.network_digest != problem.network_digest:
+        if storage.load(path, problem.likelihood).problem.network_digest != problem.network_digest:
             raise InputError(f"{path} holds a fit of a different network, so it cannot be resumed. {remedy}.")
         raise InputError(
             f"{path} holds a fit of this network with other settings or versions. {remedy}, "
@@ -110,7 +126,7 @@ class Keeper:
                 print(f"Stopped. The run so far is in {path}; repeat the call to resume.", file=sys.stderr)
             elif record is None and isinstance(stop, KeyboardInterrupt) and hosts.is_leader():
                 print("Stopped before there was a partition to keep.", file=sys.stderr)
-            if record is None or isinstance(stop, signals.Terminated | Exception):
+            if record is None or isinstance(stop, Terminated | Exception):
                 raise
             return record
         if hosts.is_leader():
@@ -120,20 +136,20 @@ class Keeper:
 
     def _rescue(self, runner: Runner, *, in_place: bool = True) -> tuple[Record | None, Path | None]:
         """The run so far, and where it could be saved."""
-        with signals.uninterrupted():
+        with uninterrupted():
             record = self._record(runner)
             if record is None or not hosts.is_leader():
                 return record, None
             return record, self._save(record) if in_place else self._save_in_cache(record)
 
     def _run(self, runner: Runner) -> Record:
-        watch, converged = self.course.watch._replace(milestone=lambda: self._if_due(runner)), self.course.converged
+        monitor, converged = self.policy.monitor._replace(milestone=lambda: self._if_due(runner)), self.policy.converged
         while True:
-            runner.go(watch)
+            runner.go(monitor)
             record = self._record(runner)
             assert record is not None
             settings = runner.settings
-            most = MOST_DRAWS_UNTIL_CONVERGED if watch.deadline == math.inf else math.inf
+            most = MOST_DRAWS_UNTIL_CONVERGED if monitor.deadline == math.inf else math.inf
             doubled = 2 * (settings.draws or 0)
             may_go_on = doubled <= min(most, MOST_RECORDED_DRAWS / (settings.chains or 1))
             if not (converged and may_go_on and record.run.finished and record.run.draws) or converged(record):
@@ -145,7 +161,7 @@ class Keeper:
         return run and Record(runner.problem, run, self.fingerprint, _versions(), choice=self._choice)
 
     def _if_due(self, runner: Runner) -> None:
-        signals.check_not_terminated()
+        check_not_terminated()
         if hosts.is_leader() and (began := time.monotonic()) >= self._due and (record := self._record(runner)):
             self._save(record)
             ended = time.monotonic()
@@ -154,12 +170,12 @@ class Keeper:
     def _save(self, record: Record) -> Path | None:
         """Where the checkpoint went. One that cannot be written must not end the run."""
         cause = f"{self._cached.parent} cannot be written."
-        if self.course.path is not None:
+        if self.policy.path is not None:
             try:
                 if record.run.progress != self._saved:
-                    self.course.save(record)
+                    self.policy.save(record)
                     self._saved = record.run.progress
-                return self.course.path
+                return self.policy.path
             except InputError as error:
                 cause = str(error)
         if (path := self._save_in_cache(record)) is None:

@@ -18,25 +18,23 @@ from pypyip_jax.kernels.merge import merge
 from pypyip_jax.kernels.split import split
 from pypyip_jax.kernels.start import conform
 from pypyip_jax.model.arcs import Arcs
-from pypyip_jax.model.counts import tally
+from pypyip_jax.model.density import tally
 from pypyip_jax.model.hyperparameters import Hyperparameters, Priors
+from pypyip_jax.model.likelihood import Likelihood
 
 FIRST_COMMUNITIES = 48
 LARGE_NETWORK, FIRST_COMMUNITIES_IF_LARGE = 150_000, 96
-FIRST_HYPERPARAMETERS = 1.0, 0.1, 0.05  # a small β makes chance overlaps count, which seeds communities
-FIRST_AFFINITIES = 1, 100  # β_in / β
+FIRST_ALPHA, FIRST_THETA, FINE_THETA = 1.0, 0.1, 0.5
 SWEEPS = 5  # of each anneal, before its greedy sweep
 MOST_SPLIT_ROUNDS, GROWTH_WORTH_A_ROUND = 6, 1.04
 REFIT_STEPS, FINAL_REFIT_STEPS = 30, 300
-# A sweep from one community for each vertex reads Σ degree² cells, so hubs or sheer size rule that start out.
-FINE_START_CELLS_PER_ARC, FINE_START_CELLS_FROM_GPU, CHEAP_FINE_START_CELLS = 300, 5e7, 1e6
+# Hubs or sheer size can make a sweep from one community for each vertex too costly.
+FINE_START_WORK_PER_ARC, FINE_START_WORK_FROM_GPU = 300, 5e7
 KICK_SHARES = 0.05, 0.15, 0.3, 0.6
 KICK_TEMPERATURES = 1.0, 1.3, 2.0
 SPLIT_KICK_CHANCE = 0.55
-# Fine and coarse partitions each hold θ and β at values that suit them, so some kicks change those too.
+# Fine and coarse partitions each hold the hyperparameters at values that suit them, so some kicks change those too.
 KICK_THETAS = 0, 0, 0, 0.5, 0.9  # lower bounds
-KICK_BETA_FACTORS = 1, 1, 1, 0.5, 2
-AFFINITY_KICK_CHANCE, KICK_AFFINITIES = 0.4, (1, 30, 1000)  # β_in / β
 SLOW_ANNEAL = 1.5, 0.4
 # A search that drifts towards one community for each vertex gets no wider table, and few kicks.
 MOST_WITHOUT_STRUCTURE = 200
@@ -48,7 +46,7 @@ class CpuSearchesBetterError(Exception):
 
 
 def first_communities(backend: Backend) -> int:
-    """How many a random start has."""
+    """The number of communities in a search's random start."""
     return FIRST_COMMUNITIES_IF_LARGE if backend.vertices > LARGE_NETWORK else min(FIRST_COMMUNITIES, backend.vertices)
 
 
@@ -61,18 +59,16 @@ class Searcher:
         schedule: Schedule,
         streams: Streams,
         journal: Journal,
-        log_posterior_apart: Callable[[], float],
+        structureless: Callable[[], float],
         start: np.ndarray | None = None,
         *,
         fine: bool = False,
     ) -> None:
         """Start from these labels, from a few dozen random communities or, if `fine`, from one for each vertex."""
         self.backend, self.schedule, self.streams, self.journal = backend, schedule, streams, journal
-        self.log_posterior_apart = log_posterior_apart
-        arcs, chains, values = backend.arcs, streams.generators, FIRST_HYPERPARAMETERS
-        if fine:
-            start = np.arange(backend.vertices)
-            values = 1.0, 0.5, len(arcs.heads) / backend.vertices / int(arcs.all_columns.total)  # Lβ: a vertex's arcs
+        self.structureless = structureless
+        arcs, chains = backend.arcs, streams.generators
+        start = np.arange(backend.vertices) if fine else start
         if start is None:
             self.first = first_communities(backend)
             labels = np.stack([chain.integers(self.first, size=len(arcs.degrees), dtype=np.int32) for chain in chains])
@@ -81,9 +77,11 @@ class Searcher:
         if arcs.known is not None:
             labels = np.asarray(_conform(labels, arcs))
         self.capacity = None if fine else backend.capacity_for(max(self.first, labels.max() + 1))
-        by_chain = np.outer(values, np.ones(len(chains)))
-        beta_in = by_chain[-1] * [chain.choice(FIRST_AFFINITIES) for chain in chains] if arcs.tails else None
-        self.hyperparameters = Hyperparameters(*by_chain, beta_in)  # type: ignore[call-arg]
+        shared = {"alpha": FIRST_ALPHA, "theta": FINE_THETA if fine else FIRST_THETA}
+        by_chain = [
+            Hyperparameters(**shared, **backend.likelihood.search_start(arcs, chain, fine=fine)) for chain in chains
+        ]
+        self.hyperparameters = jax.tree.map(lambda *values: np.array(values, float), *by_chain)
         self.scores: Any = np.full(len(chains), -np.inf)
         unscored = Candidates(labels, self.hyperparameters, self.scores, np.zeros(len(chains), np.int32))  # type: ignore[arg-type]
         self._place = journal.add_best(backend.place(unscored))
@@ -103,13 +101,10 @@ class Searcher:
         return self._offer(self._anneal(labels, 0.8, 0.1))
 
     def kick(self, chooser: np.random.Generator) -> float:
-        """The same, but from merges or splits that lose, which the anneal may turn into a gain."""
+        """Force merges or splits that lose, which an anneal may turn into a gain. Returns the gain, as `climb` does."""
         share, temperature = max(chooser.choice(KICK_SHARES), 1.5 / self.communities), chooser.choice(KICK_TEMPERATURES)
-        _, theta, beta, beta_in = self.hyperparameters
-        theta, beta = np.maximum(theta, chooser.choice(KICK_THETAS)), beta * chooser.choice(KICK_BETA_FACTORS)
-        if beta_in is not None and chooser.random() < AFFINITY_KICK_CHANCE:
-            beta_in = beta * chooser.choice(KICK_AFFINITIES)
-        self.hyperparameters = self.hyperparameters._replace(theta=theta, beta=beta, beta_in=beta_in)
+        theta = np.maximum(self.hyperparameters.theta, chooser.choice(KICK_THETAS))
+        self.hyperparameters = self.backend.likelihood.kicked(self.hyperparameters.replace(theta=theta), chooser)
         if chooser.random() < SPLIT_KICK_CHANCE:
             labels = self._merge(self._merge(self._anneal(self._split(self.best.labels, share), temperature, 0.5)))
         else:
@@ -124,19 +119,17 @@ class Searcher:
         self._offer(self._anneal(self._split(self._merge(labels)), 0.4, 0.1))
 
     def may_be_too_coarse(self) -> bool:
-        """Splits find many tiny communities slowly or never. A start from single vertices finds them at once."""
-        links = np.diff(np.asarray(self.backend.arcs.column_starts)).astype(float)
-        losing = self.scores.max() < self.log_posterior_apart()
+        """Whether to try a start from single vertices, which finds the many tiny communities that splits miss."""
+        arcs, likelihood = self.backend.arcs, self.backend.likelihood
+        work, losing = likelihood.fine_start_work(arcs), self.scores.max() < self.structureless()
         if self.backend.parallel:
-            return losing and links @ links < FINE_START_CELLS_FROM_GPU
-        multiplying = self.communities > 1.5 * self.first
-        # The affinity model's coarse partitions are sturdy, so it takes this start whenever that costs little.
-        cheap = self.backend.arcs.tails is not None and links @ links < CHEAP_FINE_START_CELLS
-        return (losing or multiplying or cheap) and links @ links < FINE_START_CELLS_PER_ARC * links.sum()
+            return losing and work < FINE_START_WORK_FROM_GPU
+        worth_a_try = losing or self.communities > 1.5 * self.first or work < likelihood.cheap_fine_start
+        return worth_a_try and work < FINE_START_WORK_PER_ARC * int(np.asarray(arcs.column_starts)[-1])
 
     def drifting(self) -> bool:
-        """Whether the communities are many, and no better than one for each vertex."""
-        return self.communities > MOST_WITHOUT_STRUCTURE and self.scores.max() < self.log_posterior_apart() + 1
+        """Whether the communities are many, and no better than the model's own forms of no structure."""
+        return self.communities > MOST_WITHOUT_STRUCTURE and self.scores.max() < self.structureless() + 1
 
     def finish(self) -> Candidates:
         """Polish, and fall back on one community where that is better."""
@@ -148,7 +141,10 @@ class Searcher:
 
     def _judge(self, labels: Array, steps: int) -> None:
         def better() -> Candidates:
-            return _better((labels, self.best), self.backend.arcs, self.backend.priors, steps, capacity=self.capacity)
+            backend = self.backend
+            return _better(
+                (labels, self.best), backend.arcs, backend.likelihood, backend.priors, steps, capacity=self.capacity
+            )
 
         self.journal.improve(self._place, better)
 
@@ -156,12 +152,7 @@ class Searcher:
         self._judge(labels, REFIT_STEPS)
         before, (self.hyperparameters, self.scores, communities) = self.scores, self.journal.read(self.best[1:])
         self.communities = int(communities.max())
-        if self.hyperparameters.beta_in is not None:
-            # One community leaves β free, and lone vertices β_in. Both would go to 0, and forbid every change.
-            beta_in = self.hyperparameters.beta_in
-            beta: Any = np.where(communities == 1, FIRST_HYPERPARAMETERS[-1], self.hyperparameters.beta)
-            beta_in = np.where((communities == 1) | (communities > 0.9 * self.backend.vertices), beta, beta_in)
-            self.hyperparameters = self.hyperparameters._replace(beta=beta, beta_in=beta_in)
+        self.hyperparameters = self.backend.likelihood.revived(self.hyperparameters, communities, self.backend.vertices)
         capacity = self.backend.capacity_for(self.communities)
         if grow and self.capacity is not None and (capacity is None or capacity > self.capacity):
             self._grow(capacity)
@@ -180,8 +171,9 @@ class Searcher:
         self.capacity = capacity
 
     def _move(self, name: str, step: Callable[..., Array], labels: Array, *shared: Any, **static: Any) -> Array:
-        own, arcs, capacity = (self.streams.next(), labels, self.hyperparameters), self.backend.arcs, self.capacity
-        return self.journal.move(f"{name} {capacity}", lambda: step(own, arcs, *shared, capacity=capacity, **static))
+        own, capacity = (self.streams.next(), labels, self.hyperparameters), self.capacity
+        shared = self.backend.arcs, self.backend.likelihood, *shared
+        return self.journal.move(f"{name} {capacity}", lambda: step(own, *shared, capacity=capacity, **static))
 
     def _anneal(self, labels: Array, hottest: float, coolest: float) -> Array:
         return self._sweep(labels, np.append(np.linspace(hottest, coolest, SWEEPS), 0))
@@ -215,30 +207,44 @@ def _conform(labels: Array, arcs: Arcs) -> Array:
 
 
 @across_chains
-def anneal(own: tuple, arcs: Arcs, schedule: Schedule, temperatures: Array, *, capacity: int | None) -> Array:
+def anneal(
+    own: tuple, arcs: Arcs, likelihood: Likelihood, schedule: Schedule, temperatures: Array, *, capacity: int | None
+) -> Array:
     """One sweep at each temperature. `own` holds a chain's key data, labels and hyperparameters."""
     key_data, labels, hyperparameters = own
 
     def sweep(labels: Array, step: tuple[Array, Array]) -> tuple[Array, None]:
         narrow = hyperparameters.astype(jnp.float32)
-        return search_sweep(step[0], labels, arcs, schedule, narrow, step[1], capacity=capacity)[0], None
+        return search_sweep(step[0], labels, arcs, schedule, narrow, step[1], capacity=capacity, likelihood=likelihood)[
+            0
+        ], None
 
     return lax.scan(sweep, labels, (jax.random.split(as_key(key_data), len(temperatures)), temperatures))[0]
 
 
 @across_chains
-def regroup(own: tuple, arcs: Arcs, forced: Array, *, move: Callable[..., Array], capacity: int | None) -> Array:
+def regroup(
+    own: tuple, arcs: Arcs, likelihood: Likelihood, forced: Array, *, move: Callable[..., Array], capacity: int | None
+) -> Array:
     """One round of `merge` or `split`."""
     key_data, labels, hyperparameters = own
-    return move(as_key(key_data), labels, arcs, hyperparameters.astype(jnp.float32), forced, capacity=capacity)
+    narrow = hyperparameters.astype(jnp.float32)
+    return move(as_key(key_data), labels, arcs, narrow, forced, capacity=capacity, likelihood=likelihood)
 
 
 @across_chains
 def _better(
-    own: tuple[Array, Candidates], arcs: Arcs, priors: Priors, steps: Array, *, capacity: int | None
+    own: tuple[Array, Candidates],
+    arcs: Arcs,
+    likelihood: Likelihood,
+    priors: Priors,
+    steps: Array,
+    *,
+    capacity: int | None,
 ) -> Candidates:
     """The better of these labels and the best so far."""
     labels, best = own
-    hyperparameters, score = maximise(tally(arcs, labels, capacity), priors, best.hyperparameters, steps)
+    summary = tally(arcs, labels, capacity, likelihood=likelihood)
+    hyperparameters, score = maximise(summary, priors, best.hyperparameters, steps)
     offered = Candidates(labels, hyperparameters, score, labels.max() + 1)
     return jax.tree.map(lambda new, old: jnp.where(score > best.log_posterior, new, old), offered, best)

@@ -9,6 +9,7 @@ import psutil
 from pypyip_jax.errors import InputError
 from pypyip_jax.inference.draws import room_for
 from pypyip_jax.model.arcs import Arcs
+from pypyip_jax.model.likelihood import Likelihood
 
 USABLE_SHARE = 0.8
 # Both of these go by whether the fit samples. The first is Python, JAX and the compiler.
@@ -17,8 +18,7 @@ CHAIN_BYTES_PER_ARC = {False: 15, True: 65}
 SHARED_BYTES_PER_ARC = 75
 CHAIN_BYTES_PER_VERTEX = 200
 BYTES_PER_KEPT_LABEL = 10  # with the copies that a round and the matching make
-# A parallel pass holds the evidence of a block's strips, and several arrays of the block's vertices, by slot.
-PASS_BYTES_PER_ARC_AND_SLOT = 0.3
+# A parallel pass holds several arrays of the block's vertices, by slot.
 PASS_BYTES_PER_VERTEX_AND_SLOT = 4
 OWN_CGROUPS, CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 # By controller, which version 2 of Linux's control groups leaves blank.
@@ -50,19 +50,21 @@ def for_labels(chains: int, draws: int, vertices: int) -> int:
 
 
 class Memory(NamedTuple):
-    """That of one device."""
+    """The memory that a fit needs on one device, and what the device offers."""
 
     arcs: Arcs
+    likelihood: Likelihood
     device: Any
     sampling: bool
 
     def needed(self, capacity: int | None, chains: int) -> int:
         """The bytes that this many chains need at once."""
-        arcs, vertices, columns = len(self.arcs.heads), len(self.arcs.degrees), len(self.arcs.column_starts)
-        process, per_slot = PROCESS_BYTES[self.sampling], columns * self.arcs.count_bits / 8
-        if self.device.platform != "cpu":
-            process = 0
-            per_slot = 4 * columns + PASS_BYTES_PER_ARC_AND_SLOT * arcs + PASS_BYTES_PER_VERTEX_AND_SLOT * vertices
+        arcs, vertices, on_cpu = len(self.arcs.heads), len(self.arcs.degrees), self.device.platform == "cpu"
+        process, per_slot = (
+            PROCESS_BYTES[self.sampling] * on_cpu,
+            self.likelihood.bytes_per_slot(self.arcs, on_cpu=on_cpu),
+        )
+        per_slot += 0 if on_cpu else PASS_BYTES_PER_VERTEX_AND_SLOT * vertices
         per_chain = CHAIN_BYTES_PER_ARC[self.sampling] * arcs + CHAIN_BYTES_PER_VERTEX * vertices
         return int(process + SHARED_BYTES_PER_ARC * arcs + chains * (per_chain + per_slot * (capacity or 0)))
 

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from pypyip_jax.model.hyperparameters import Hyperparameters
+
 PACKAGE = __name__.partition(".")[0]
 
 
 def encode(value: Any) -> bytes:
-    """Arrays and plain values, nested in lists, tuples, dicts and this package's named tuples.
+    """Arrays and plain values, nested in lists, tuples, dicts, `Hyperparameters` and this package's named tuples.
 
     >>> decode(encode({"labels": (np.arange(2), None)}))
     {'labels': (array([0, 1]), None)}
@@ -24,6 +26,8 @@ def encode(value: Any) -> bytes:
             return {"array": len(arrays) - 1}
         if isinstance(value, dict):
             return {"dict": plain(list(map(list, value.items())))}
+        if isinstance(value, Hyperparameters):
+            return {"hyperparameters": plain(value.by_name())}
         if isinstance(value, tuple):
             return {"tuple": plain(list(value)), "module": type(value).__module__, "name": type(value).__name__}
         return list(map(plain, value)) if isinstance(value, list) else value
@@ -41,6 +45,8 @@ def decode(data: bytes) -> Any:
             return arrays[f"arr_{tagged['array']}"]
         if "dict" in tagged:
             return dict(tagged["dict"])
+        if "hyperparameters" in tagged:
+            return Hyperparameters(**tagged["hyperparameters"])
         if tagged["module"].partition(".")[0] != PACKAGE:
             return tuple(tagged["tuple"])
         return tuple.__new__(getattr(sys.modules[tagged["module"]], tagged["name"]), tagged["tuple"])

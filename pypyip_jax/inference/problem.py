@@ -2,10 +2,11 @@
 
 import dataclasses
 import hashlib
+import inspect
 import numbers
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,28 +14,29 @@ from numpyro.distributions import Distribution
 
 from pypyip_jax.errors import InputError
 from pypyip_jax.inference.encoding import UnsavedPrior
-from pypyip_jax.inference.settings import check_choice
-from pypyip_jax.model.arcs import Arcs
-from pypyip_jax.model.hyperparameters import AFFINITY_PRIORS, PAPER_PRIORS, Priors
+from pypyip_jax.model.arcs import Arcs, Columns
+from pypyip_jax.model.catalogue import MODELS
+from pypyip_jax.model.hyperparameters import Hyperparameter, Priors
+from pypyip_jax.model.likelihood import Likelihood
 from pypyip_jax.network.columns import Direction, Evidence, WeightAs, build_evidence
 from pypyip_jax.network.labelling import label_vertices
 from pypyip_jax.network.lookup import Lookup
-from pypyip_jax.network.network import Network
+from pypyip_jax.network.network import Network, ReadOptions
 from pypyip_jax.network.read import read_network
+from pypyip_jax.options import check_option_names
 
-Model = Literal["paper", "affinity"]
-MODELS: tuple[Model, ...] = "paper", "affinity"
 MOST_COMMUNITIES_IN_CUT = 2_500
-FIXED_RANGES = {"alpha": (1e-9, 1e9), "theta": (0, 1 - 1e-6), "beta": (1e-9, 1e6), "beta_in": (1e-9, 1e6)}
+MARGIN = 1e-6  # of a fixed value from the ends of its support
+NAMED_PARAMETERS = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Problem:
-    """Arrays of labels have one entry for each head: each vertex with evidence."""
+    """A network, a model and what is known. Arrays of labels have one entry for each *head*: a vertex with evidence."""
 
     network: Network
-    model: Model = "paper"
-    priors: Priors = PAPER_PRIORS
+    likelihood: Likelihood
+    priors: Priors
     direction: Direction = "both"
     weight_as: WeightAs = "classes"
     sides_apart: bool = False
@@ -48,15 +50,19 @@ class Problem:
         return build_evidence(self.network, self.direction, self.weight_as)
 
     def arcs(self) -> Arcs:
-        """The same for compiled code."""
+        """The evidence and what is known, as compiled code takes them."""
         evidence = self.evidence
-        affinity: Any = {"own_columns": evidence.own_columns, "power": evidence.power}
+        known: Any = {"held": self.held, "sides": self.sides}
         return Arcs.from_matrix(
-            evidence.matrix,
-            pad=True,
-            held=self.held,
-            sides=self.sides,
-            **(affinity if self.model == "affinity" else {}),
+            evidence.matrix, pad=True, own_columns=evidence.own_columns, power=evidence.power, **known
+        )
+
+    @property
+    def columns(self) -> Columns:
+        """The facts of the evidence's columns, as plain numbers."""
+        evidence = self.evidence
+        return Columns._make(
+            [evidence.matrix.shape[1], len(evidence.layers) * len(evidence.directions), evidence.power]
         )
 
     @property
@@ -66,7 +72,7 @@ class Problem:
 
     @cached_property
     def network_digest(self) -> str:
-        """The same for two networks only if they have the same names and links."""
+        """A hash that two networks share only if they have the same names and links."""
         names = self.network.names
         names = names if names.inferred_type in ("string", "integer") else names.map(repr)
         parts = [pd.util.hash_pandas_object(names, categorize=False).to_numpy()]
@@ -99,7 +105,7 @@ class Problem:
     @property
     def usable_priors(self) -> Priors:
         """The priors, unless a saved fit could not hold them."""
-        if unsaved := [prior.name for prior in self.priors if isinstance(prior, UnsavedPrior)]:
+        if unsaved := [prior.name for prior in vars(self.priors).values() if isinstance(prior, UnsavedPrior)]:
             raise InputError(
                 f"This needs the prior {unsaved[0]}, which a file cannot hold. "
                 "Repeat the call of `fit` that made the file, with `checkpoint` naming it."
@@ -112,18 +118,24 @@ class Problem:
         spread[self.evidence.heads] = values
         return spread
 
+    def by_column(self, labels: np.ndarray) -> np.ndarray:
+        """The community of each column's tail, or −1."""
+        spread = np.full(self.evidence.matrix.shape[1], -1, np.int32)
+        spread[self.evidence.own_columns] = labels[:, None]
+        return spread
+
     def numbered(self, labels: Any, option: str, *, must_exist: bool = True) -> tuple[np.ndarray, pd.Index]:
         """Each vertex's place among the distinct labels, or −1, and those labels."""
         return label_vertices(self.lookup, labels, option, must_exist=must_exist)[:2]
 
     def on(self, network: Network) -> "Problem":
-        """The same for a network of the same vertices, with fewer links."""
+        """This problem on a network of the same vertices, with fewer links."""
         other = dataclasses.replace(self, network=network, held=None, start=None)
         held, start = (None if labels is None else self.by_vertex(labels) for labels in (self.held, self.start))
         return other.knowing(None if held is None else np.where(held < 0, np.nan, held), start)
 
     def knowing(self, known: Any, start: Any) -> "Problem":
-        """With these vertices held, and this partition to start from."""
+        """This problem with the `known` vertices held, and a partition to `start` from."""
         if self.sides_apart and not self.network.two_mode:
             raise InputError("`sides_apart` needs two-mode data. Read the network with `two_mode=True` (--two-mode).")
         changes: dict[str, Any] = {}
@@ -145,7 +157,9 @@ class Problem:
 
 def pose(
     network: Any,
-    models: Sequence[Model],
+    likelihoods: Sequence[Likelihood],
+    caller: Callable | None = None,
+    /,
     *,
     known: Any = None,
     start: Any = None,
@@ -154,42 +168,52 @@ def pose(
     weight_as: WeightAs = "classes",
     **options: Any,
 ) -> list[Problem]:
-    """One problem for each model, from the options of `fit`: those above, the priors, and those for reading."""
-    given = {name: options.pop(name, None) for name in Priors._fields}
-    for model in models:
-        check_choice("model", model, list(MODELS))
-    if given["beta_in"] is not None and "affinity" not in models:
-        raise InputError("`beta_in` belongs to the affinity model. Give `model='affinity'`, or leave it out.")
-    priors = [choose_priors(model, given) for model in models]
-    first = Problem(read_network(network, **options), models[0], priors[0], direction, weight_as, bool(sides_apart))
-    first = first.knowing(known, start)
-    return [
-        first,
-        *(
-            dataclasses.replace(first, model=model, priors=own)
-            for model, own in zip(models[1:], priors[1:], strict=True)
-        ),
-    ]
+    """One problem for each model, from the options of `fit`: those above, the priors, and those for reading.
+
+    A mistyped option is refused, with the nearest among these and the `caller`'s own.
+    """
+    owners = {name: model.name for model in (*MODELS.values(), *likelihoods)[::-1] for name in model.declared}
+    given = {name: prior for name in owners if (prior := options.pop(name, None)) is not None}
+    takers: list[Callable] = [pose, caller or pose, ReadOptions]
+    signatures = (inspect.signature(each).parameters.values() for each in takers)
+    named = (each.name for parameters in signatures for each in parameters if each.kind in NAMED_PARAMETERS)
+    check_option_names(options, {*owners, *named})
+    for name in given.keys() - {name for model in likelihoods for name in model.declared}:
+        raise InputError(
+            f"`{name}` belongs to the {owners[name]} model. Give `model={owners[name]!r}`, or leave it out."
+        )
+    models: list[Any] = [{"likelihood": model, "priors": choose_priors(model, given)} for model in likelihoods]
+    reading: Any = {"direction": direction, "weight_as": weight_as, "sides_apart": bool(sides_apart)}
+    first = Problem(read_network(network, **options), **models[0], **reading).knowing(known, start)
+    return [first, *(dataclasses.replace(first, **model) for model in models[1:])]
 
 
-def choose_priors(model: str, given: dict[str, Any]) -> Priors:
-    """The model's priors, with those given in their place."""
-    defaults = AFFINITY_PRIORS if model == "affinity" else PAPER_PRIORS
-    given = {name: prior for name, prior in given.items() if prior is not None and name in defaults.free}
-    for name, prior in given.items():
-        low, high = FIXED_RANGES[name]
-        if isinstance(prior, Distribution):
-            lower, upper = (
-                getattr(prior.support, f"{end}_bound", np.inf * sign) for end, sign in (("lower", -1), ("upper", 1))
-            )
-            if prior.shape() or prior.support.is_discrete or lower < 0 or (name == "theta" and upper > 1):
-                where = "between 0 and 1, such as Beta" if name == "theta" else "above 0, such as Gamma"
-                raise InputError(f"The prior of `{name}` must be a continuous distribution of one number {where}.")
-        elif isinstance(prior, numbers.Real) and low <= float(prior) <= high:
-            given[name] = float(prior)
-        else:
-            raise InputError(f"`{name}` is a NumPyro distribution or a number from {low:g} to {high:g}, not {prior!r}.")
-    return defaults._replace(**given)
+def choose_priors(likelihood: Likelihood, given: dict[str, Any]) -> Priors:
+    """The model's priors, with those that a user gave for it in their place."""
+    chosen = {
+        name: _checked(name, given[name], own)
+        for name, own in likelihood.declared.items()
+        if given.get(name) is not None
+    }
+    return likelihood.priors(Priors(**chosen))
+
+
+def _checked(name: str, prior: Any, declared: Hyperparameter) -> Any:
+    lowest, highest = _bounds(declared.prior)
+    if isinstance(prior, Distribution):
+        lower, upper = _bounds(prior)
+        if prior.shape() or prior.support.is_discrete or lower < lowest or upper > highest:
+            where = f"above {lowest:g}" if highest == np.inf else f"between {lowest:g} and {highest:g}"
+            raise InputError(f"The prior of `{name}` must be a continuous distribution of one number {where}.")
+        return prior
+    low, high = declared.fixed_range or (lowest + MARGIN, highest - MARGIN)
+    if not (isinstance(prior, numbers.Real) and low <= float(prior) <= high):
+        raise InputError(f"`{name}` is a NumPyro distribution or a number from {low:g} to {high:g}, not {prior!r}.")
+    return float(prior)
+
+
+def _bounds(prior: Distribution) -> tuple[float, float]:
+    return float(getattr(prior.support, "lower_bound", -np.inf)), float(getattr(prior.support, "upper_bound", np.inf))
 
 
 def digest(*parts: Any) -> str:

@@ -9,7 +9,8 @@ import numpy as np
 from pypyip_jax.inference.backend import Backend
 from pypyip_jax.inference.batches import Streams
 from pypyip_jax.inference.cycles import SWEEPS, anneal, regroup
-from pypyip_jax.inference.scoring import Partition, score
+from pypyip_jax.inference.record import Partition
+from pypyip_jax.inference.scoring import score
 from pypyip_jax.kernels.sequential import Sequential
 from pypyip_jax.kernels.split import split
 from pypyip_jax.model.arcs import Known
@@ -19,20 +20,21 @@ ANNEALS = (1.0, 1.0), (1.0, 0.7), (0.7, 0.1)
 
 
 class Reassigner:
-    """Labels here are compact, and have one entry for each head."""
+    """Improves a partition without changing its number of communities. Labels are compact, with one for each head."""
 
     def __init__(self, backend: Backend, seed: int) -> None:
         self.backend, self.streams = backend, Streams(seed, STAGE, range(1))
 
     def reassign(self, labels: np.ndarray) -> Partition:
         """Anneal. With α = θ = 0 no community opens, and with one vertex held in each none closes."""
-        arcs, found = self.backend.arcs, score(self.backend.arcs, self.backend.priors, labels)
+        arcs, model = self.backend.arcs, (self.backend.likelihood, self.backend.priors)
+        found = score(arcs, *model, labels)
         for hottest, coolest in ANNEALS:
-            closed = found.hyperparameters._replace(alpha=0.0, theta=0.0)  # type: ignore[arg-type]
+            closed = found.hyperparameters.replace(alpha=0.0, theta=0.0)
             held = dataclasses.replace(arcs, known=self._one_held_in_each(labels))
             temperatures = np.append(np.linspace(hottest, coolest, SWEEPS), 0)
             labels = self._run(anneal, labels, closed, held, Sequential(), temperatures)
-            rival = score(arcs, self.backend.priors, labels)
+            rival = score(arcs, *model, labels)
             found = max(found, rival, key=lambda partition: partition.log_posterior)
         return found
 
@@ -45,10 +47,14 @@ class Reassigner:
             halves[np.flatnonzero((np.bincount(labels)[labels] > 1) & free)[:1]] = labels.max() + 1
         return halves
 
-    def _run(self, step: Any, labels: np.ndarray, hyperparameters: Any, *shared: Any, **static: Any) -> np.ndarray:
+    def _run(
+        self, step: Any, labels: np.ndarray, hyperparameters: Any, arcs: Any, *shared: Any, **static: Any
+    ) -> np.ndarray:
         backend, capacity = self.backend, self.backend.capacity_for(2 * (labels.max() + 1))
         own = self.streams.next(), backend.padded(labels[None]), jax.tree.map(np.atleast_1d, hyperparameters)
-        [moved] = backend.run(lambda own: step(own, *shared, capacity=capacity, **static), [own], capacity)
+        [moved] = backend.run(
+            lambda own: step(own, arcs, backend.likelihood, *shared, capacity=capacity, **static), [own], capacity
+        )
         return np.array(moved[0, : len(labels)])
 
     def _one_held_in_each(self, labels: np.ndarray) -> Known:

@@ -3,7 +3,7 @@
 import functools
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, NamedTuple
@@ -14,72 +14,22 @@ import numpy as np
 from pypyip_jax.inference import hosts, memory
 from pypyip_jax.inference.backend import Backend, choose_devices, local_devices
 from pypyip_jax.inference.batches import join, rows
-from pypyip_jax.inference.chains import Chains, Sampler, Sampling
+from pypyip_jax.inference.chains import INNER_KERNELS, Sampler, Sampling
 from pypyip_jax.inference.cycles import CpuSearchesBetterError, first_communities
-from pypyip_jax.inference.draws import Draws
 from pypyip_jax.inference.journal import Candidates, Trail
 from pypyip_jax.inference.problem import Problem
-from pypyip_jax.inference.scoring import Partition, score
-from pypyip_jax.inference.search import Quest, effort_for, search
-from pypyip_jax.inference.settings import INNER_KERNELS, USUAL_CHAINS, Settings
+from pypyip_jax.inference.record import Partition, Run, Searches
+from pypyip_jax.inference.scoring import best_structureless, score
+from pypyip_jax.inference.search import SearchSettings, effort_for, search
+from pypyip_jax.inference.settings import USUAL_CHAINS, Settings
 
 MOST_VERTICES_SAMPLED_APART = 1000
 TIE = 1e-4  # nats; the error of maximising is below this
 SECONDS_PER_ROUND = 2.0  # what Ctrl-C can lose
 SECONDS_PER_SHARED_SEARCH = 30.0  # after which several processes pause, so that the first can save them all
-# Maximising values often lie on a boundary, where no chain should start.
-START_BOUNDS = {"alpha": (0.1, None), "theta": (0.01, 0.99), "beta": (1e-6, None), "beta_in": (1e-4, None)}
 
 
-class Searches(NamedTuple):
-    """What each chain's search found. One that is under way or not begun is not `done`."""
-
-    found: Candidates
-    done: np.ndarray
-
-
-class Run(NamedTuple):
-    """A run so far. `structure` is false when the best partition lost to a form of no structure."""
-
-    settings: Settings  # with the defaults filled in
-    best: Partition
-    structure: bool
-    skipped_sampling: bool
-    searches: Searches | None
-    chains: Chains | None
-    device: str
-    seconds: dict[str, float]
-    trails: Mapping[int, Trail] = {}  # of the searches under way, by their batch's first chain
-
-    @property
-    def draws(self) -> Draws | None:
-        """None until there is one."""
-        return self.chains.draws if self.chains and self.chains.draws.length else None
-
-    @property
-    def drawn(self) -> int:
-        """The draws of each chain so far."""
-        return self.draws.length if self.draws else 0
-
-    @property
-    def sweeps(self) -> int:
-        """Of each chain so far, warm-up included."""
-        return self.chains.sweeps if self.chains else 0
-
-    @property
-    def progress(self) -> tuple[int, int, int]:
-        """Of two stages of one run, the later compares as greater."""
-        searched = 0 if self.searches is None else int(self.searches.done.sum())
-        return self.sweeps, searched, sum(len(trail.steps) for trail in self.trails.values())
-
-    @property
-    def finished(self) -> bool:
-        """Whether all that the settings ask for is done."""
-        searched = not self.trails and (self.searches is None or bool(self.searches.done.all()))
-        return searched and (self.skipped_sampling or self.drawn == self.settings.draws)
-
-
-class Watch(NamedTuple):
+class Monitor(NamedTuple):
     """How a run is followed and ended. None of it changes a draw."""
 
     # Opens a display for a stage with this much to do, and gives the function that advances it.
@@ -93,7 +43,7 @@ class _PauseError(Exception):
 
 
 class Runner:
-    """`go` does the work. `so_far` can be asked at any milestone, and after an interruption."""
+    """One run of one problem. `go` does the work; `so_far` can be asked at any milestone, or after an interruption."""
 
     def __init__(
         self, problem: Problem, settings: Settings, earlier: Run | None = None, *, parallel: bool | None = None
@@ -101,8 +51,10 @@ class Runner:
         self.asked, self.problem, priors, arcs = settings, problem, problem.usable_priors, problem.arcs()
         platform = "cpu" if earlier and earlier.device.endswith("cpu") else settings.device
         devices = choose_devices(arcs, settings.chains or USUAL_CHAINS, platform)
-        self.backend = Backend(arcs, devices, priors, sampling=settings.draws != 0, parallel=parallel)
-        self.settings = settings.with_defaults(self.backend)
+        self.backend = Backend(
+            arcs, devices, problem.likelihood, priors, sampling=settings.draws != 0, parallel=parallel
+        )
+        self.settings = with_defaults(settings, self.backend)
         self._label_bytes = memory.for_labels(
             self.settings.chains or 0, self.settings.draws or 0, self.backend.vertices
         )
@@ -111,9 +63,9 @@ class Runner:
         self.seconds = dict(earlier.seconds) if earlier else {}
         self.skipped_sampling = False
         sides = np.zeros(self.backend.vertices, bool) if problem.sides is None else problem.sides
-        self._score = functools.partial(score, arcs, priors)
+        self._score = functools.partial(score, arcs, problem.likelihood, priors)
         background = ThreadPoolExecutor(1)
-        self._apart = background.submit(self._score, np.arange(self.backend.vertices, dtype=np.int32))
+        self._structureless = background.submit(best_structureless, arcs, problem.likelihood, priors).result
         self.together = background.submit(self._score, (sides != sides[0]).astype(np.int32))
         background.shutdown(wait=False)
 
@@ -123,27 +75,31 @@ class Runner:
         chains = backend.at_once(self.settings.chains or 0, capacity)
         return backend.memory.needed(capacity, chains) + self._label_bytes * (backend.device.platform == "cpu")
 
-    def go(self, watch: Watch) -> None:
+    def go(self, monitor: Monitor) -> None:
         """Search and sample until all is done or the deadline has passed."""
         if self.settings.start == "search":
             try:
-                self._search(watch)
+                self._search(monitor)
             except CpuSearchesBetterError:
                 self.backend = Backend(
-                    self.backend.arcs, local_devices("cpu"), self.backend.priors, sampling=self.asked.draws != 0
+                    self.backend.arcs,
+                    local_devices("cpu"),
+                    self.problem.likelihood,
+                    self.backend.priors,
+                    sampling=self.asked.draws != 0,
                 )
-                self.settings, self.searches, self.trails = self.asked.with_defaults(self.backend), None, {}
-                self._search(watch)
+                self.settings, self.searches, self.trails = with_defaults(self.asked, self.backend), None, {}
+                self._search(monitor)
         if self.settings.draws and not self.trails and (self.searches is None or self.searches.done.all()):
             # Chains would only drift towards one community for each vertex, slowly and with nothing to show.
             large = self.searches is not None and self.backend.vertices > MOST_VERTICES_SAMPLED_APART
             found = max(partition.log_posterior for partition in [self.together.result(), *self._searched()])
-            self.skipped_sampling = large and not self.backend.held_groups and self._log_posterior_apart() + TIE > found
+            self.skipped_sampling = large and not self.backend.held_groups and self._structureless() + TIE > found
             if not self.skipped_sampling:
-                self._sample(watch)
+                self._sample(monitor)
 
     def so_far(self) -> Run | None:
-        """None until there is a partition to show."""
+        """The run as it stands, or None until there is a partition to show."""
         trails = {first: trail.placed(jax.device_get) for first, trail in self.trails.copy().items()}
         candidates, chains = self._searched(), self.chains
         candidates += [self._best_of(found) for trail in trails.values() for found in trail.scored()]
@@ -154,13 +110,10 @@ class Runner:
         if not candidates:
             return None
         best, together = max(candidates, key=lambda partition: partition.log_posterior), self.together.result()
-        structure = best.log_posterior > max(self._log_posterior_apart(), together.log_posterior) + TIE
+        structure = best.log_posterior > max(self._structureless(), together.log_posterior) + TIE
         best = best if structure or self.backend.held_groups else together
         device, skipped = self.backend.description, self.skipped_sampling
         return Run(self.settings, best, structure, skipped, self.searches, chains, device, self.seconds, trails)
-
-    def _log_posterior_apart(self) -> float:
-        return self._apart.result().log_posterior
 
     def _searched(self) -> list[Partition]:
         return [] if self.searches is None else [self._best_of(self.searches.found)]
@@ -170,15 +123,15 @@ class Runner:
         return Partition(labels[: self.backend.vertices], jax.tree.map(float, hyperparameters), float(log_posterior))
 
     @contextmanager
-    def _stage(self, name: str, total: float, watch: Watch) -> Iterator[Callable[[float], None]]:
+    def _stage(self, name: str, total: float, monitor: Monitor) -> Iterator[Callable[[float], None]]:
         began = time.perf_counter()
         try:
-            with watch.progress(name, total / jax.process_count()) as advance:
+            with monitor.progress(name, total / jax.process_count()) as advance:
                 yield advance
         finally:
             self.seconds = self.seconds | {name: self.seconds.get(name, 0) + time.perf_counter() - began}
 
-    def _search(self, watch: Watch) -> None:
+    def _search(self, monitor: Monitor) -> None:
         backend, chains = self.backend, self.settings.chains or 0
         # Batches are cut before the number of communities is known, so allow for a few hundred.
         capacity = backend.capacity_for(200 if backend.parallel and chains > 1 else 1)
@@ -188,8 +141,8 @@ class Runner:
         if not waiting:
             return
         effort, processes = effort_for(backend, sampling=bool(self.settings.draws)), jax.process_count()
-        quest = Quest(self.settings.seed, effort, self._log_posterior_apart, self.problem.start)
-        with self._stage("search", sum(map(len, waiting)), watch) as advance:
+        settings = SearchSettings(self.settings.seed, effort, self._structureless, self.problem.start)
+        with self._stage("search", sum(map(len, waiting)), monitor) as advance:
             schedule, shown = backend.search_schedule(), dict.fromkeys(waiting, 0.0)
 
             def show(batch: range, share: float) -> None:
@@ -201,18 +154,20 @@ class Runner:
                     return None
                 trail, after_work = self.trails.get(batch.start, Trail()), functools.partial(self._step, batch, pause)
                 try:
-                    return search(backend, schedule, batch, quest, trail, after_work, functools.partial(show, batch))
+                    return search(backend, schedule, batch, settings, trail, after_work, functools.partial(show, batch))
                 except _PauseError:
                     return self.trails[batch.start].placed(jax.device_get)
 
             def keep(batch: range, outcome: Candidates | Trail | None) -> None:
                 self._keep(batch, outcome)
-                watch.milestone()
+                monitor.milestone()
 
             while waiting:
-                pause = min(watch.deadline, time.monotonic() + SECONDS_PER_SHARED_SEARCH if processes > 1 else math.inf)
-                backend.share_out(search_batch, waiting, capacity, keep, watch.milestone)
-                late = hosts.from_leader(lambda: time.monotonic() > watch.deadline)
+                pause = min(
+                    monitor.deadline, time.monotonic() + SECONDS_PER_SHARED_SEARCH if processes > 1 else math.inf
+                )
+                backend.share_out(search_batch, waiting, capacity, keep, monitor.milestone)
+                late = hosts.from_leader(lambda: time.monotonic() > monitor.deadline)
                 waiting = [batch for batch in waiting if not (late or self._is_searched(batch))]
 
     def _step(self, batch: range, pause: float, trail: Trail) -> None:
@@ -238,7 +193,7 @@ class Runner:
     def _is_searched(self, batch: range) -> bool:
         return self.searches is not None and bool(self.searches.done[batch].all())
 
-    def _sample(self, watch: Watch) -> None:
+    def _sample(self, monitor: Monitor) -> None:
         backend, settings = self.backend, self.settings
         warmup = settings.warmup or 0
         total = warmup + (settings.draws or 0)
@@ -247,26 +202,39 @@ class Runner:
             return
         starts, communities = self._starts()
         sampling = Sampling(warmup, settings.split_merge, INNER_KERNELS[settings.hyperparameter_kernel])
-        with self._stage("sampling", (settings.chains or 0) * remaining, watch) as advance:
+        with self._stage("sampling", (settings.chains or 0) * remaining, monitor) as advance:
             sampler = Sampler(backend, sampling, settings.chains or 0, backend.capacity_for(communities))
             fresh = sampler.start(settings.seed, starts)
             self.chains = self.chains or fresh
             speed = 0.0  # in sweeps a second
 
             def next_round() -> int:
-                seconds = min(SECONDS_PER_ROUND, watch.deadline - time.monotonic())
+                seconds = min(SECONDS_PER_ROUND, monitor.deadline - time.monotonic())
                 return max(int(speed * seconds), sampler.chunk_length) if seconds > 0 else 0
 
             while sweeps := min(hosts.from_leader(next_round), total - self.chains.sweeps):
                 began = time.perf_counter()
                 self.chains = sampler.advance(self.chains, sweeps, advance)
                 speed = sweeps / (time.perf_counter() - began)
-                watch.milestone()
+                monitor.milestone()
 
     def _starts(self) -> tuple[dict[str, np.ndarray], int]:
         """NumPyro's `init_params` by chain, and the most communities that they hold."""
         if self.searches is None:
             return {}, self.backend.most_conforming(math.ceil(math.log(self.backend.vertices)))
         labels, hyperparameters, _, communities = self.searches.found
-        starts = {name: np.clip(values, *START_BOUNDS[name]) for name, values in hyperparameters.by_name().items()}
+        declared = self.problem.likelihood.declared
+        starts = {name: np.clip(getattr(hyperparameters, name), *declared[name].start_range) for name in declared}
         return starts | {"labels": self.backend.padded(labels)}, int(communities.max())
+
+
+def with_defaults(settings: Settings, backend: Backend) -> Settings:
+    """Fill in the defaults, by the network's size and the kind of device; never by the clock or the number of cores."""
+    draws = settings.draws
+    if draws is None:
+        draws = int(np.clip((2e9 if backend.parallel else 8e7) // backend.work // 100 * 100, 200, 1000))
+    on_cpu, fewest = (USUAL_CHAINS, USUAL_CHAINS) if draws else (2, 1)
+    chains = int(np.clip(4e6 // backend.work, fewest, 8)) if backend.parallel else on_cpu
+    chains += -chains % backend.workers
+    warmup = draws // 2 if settings.warmup is None else settings.warmup
+    return settings._replace(chains=settings.chains or chains, draws=draws, warmup=warmup if draws else 0)

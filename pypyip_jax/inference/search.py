@@ -1,5 +1,6 @@
 """The search for the best partition: climb, then kick the best so far and try to beat it."""
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from pypyip_jax.inference.backend import Backend
 from pypyip_jax.inference.batches import Streams, join, rows
 from pypyip_jax.inference.cycles import CpuSearchesBetterError, Searcher
 from pypyip_jax.inference.journal import Candidates, DifferentSearchError, Journal, Trail
-from pypyip_jax.inference.scoring import score
+from pypyip_jax.inference.scoring import best_structureless
 from pypyip_jax.kernels.gibbs import Schedule
 
 STAGE = 0
@@ -26,17 +27,17 @@ class Effort(NamedTuple):
     kicks: int
 
 
-class Quest(NamedTuple):
+class SearchSettings(NamedTuple):
     """What all searches of a fit share."""
 
     seed: int
     effort: Effort
-    log_posterior_apart: Callable[[], float]
+    structureless: Callable[[], float]  # the log posterior that structure must beat, beside that of one community
     start: np.ndarray | None  # labels to start from, in place of random ones
 
 
 def effort_for(backend: Backend, *, sampling: bool) -> Effort:
-    """A search that starts chains takes about as long as they do. One by itself is about eight times quicker."""
+    """How hard to search: about as long as the chains will take, or an eighth of that without chains."""
     budget = (1.2e7 if sampling else 1.5e6) * (4 if backend.parallel and sampling else 1)
     return Effort(tolerance=2e-4 if sampling else 5e-4, kicks=int(min(budget // backend.work, 150 if sampling else 40)))
 
@@ -45,10 +46,10 @@ def search(
     backend: Backend,
     schedule: Schedule,
     chains: range,
-    quest: Quest,
+    settings: SearchSettings,
     trail: Trail,
     after_work: Callable[[Trail], None],
-    show: Callable[[float], None],
+    show: Callable[[float], object],
 ) -> Candidates:
     """Each chain's best partition, going on from `trail`.
 
@@ -57,40 +58,49 @@ def search(
     """
     try:
         journal = Journal(trail.placed(backend.place), after_work)
-        journal.note(f"{chains} {quest.effort} {backend.device.platform}")
-        return _search_with_seeds(backend, schedule, chains, quest, journal, show)
+        journal.note(f"{chains} {settings.effort} {backend.device.platform}")
+        return _search_with_seeds(backend, schedule, chains, settings, journal, show)
     except DifferentSearchError:
-        return search(backend, schedule, chains, quest, Trail(), after_work, show)
+        return search(backend, schedule, chains, settings, Trail(), after_work, show)
 
 
 def _search_with_seeds(
-    backend: Backend, schedule: Schedule, chains: range, quest: Quest, journal: Journal, show: Callable[[float], None]
+    backend: Backend,
+    schedule: Schedule,
+    chains: range,
+    settings: SearchSettings,
+    journal: Journal,
+    show: Callable[[float], object],
 ) -> Candidates:
-    found = _search(backend, schedule, chains, quest, journal, show)
-    if backend.arcs.tails is None or quest.start is not None or _has_structure(found, quest).all():
-        return found
-    # Weak structure is hard to seed on the affinity model's halved evidence, so the paper's model gets a try.
-    paper = backend.for_paper_model()
-    apart = score(paper.arcs, paper.priors, np.arange(backend.vertices)).log_posterior
-    paper_quest = quest._replace(log_posterior_apart=lambda: apart)
-    seeds = _search(paper, schedule, chains, paper_quest, journal, lambda _: None)
-    if not _has_structure(seeds, paper_quest).any():
-        return found
-    start = np.asarray(seeds.labels[seeds.log_posterior.argmax(), : backend.vertices])
-    rival = _search(backend, schedule, chains, quest._replace(start=start), journal, lambda _: None)
-    return rows(
-        join([found, rival]), np.arange(len(chains)) + len(chains) * (rival.log_posterior > found.log_posterior)
-    )
+    found = _search(backend, schedule, chains, settings, journal, show)
+    for likelihood in backend.likelihood.seeded_by if settings.start is None else ():
+        if _has_structure(found, settings).all():
+            break
+        other = backend.for_model(likelihood)
+        structureless = functools.cache(functools.partial(best_structureless, other.arcs, likelihood, other.priors))
+        seeding = settings._replace(structureless=structureless)
+        seeds = _search(other, other.search_schedule(), chains, seeding, journal, id)
+        if _has_structure(seeds, seeding).any():
+            start = np.asarray(seeds.labels[seeds.log_posterior.argmax(), : backend.vertices])
+            rival = _search(backend, schedule, chains, settings._replace(start=start), journal, id)
+            winners = np.arange(len(chains)) + len(chains) * (rival.log_posterior > found.log_posterior)
+            found = rows(join([found, rival]), winners)
+    return found
 
 
-def _has_structure(found: Candidates, quest: Quest) -> np.ndarray:
-    return np.asarray((found.communities > 1) & (found.log_posterior > quest.log_posterior_apart() + 1))
+def _has_structure(found: Candidates, settings: SearchSettings) -> np.ndarray:
+    return np.asarray((found.communities > 1) & (found.log_posterior > settings.structureless() + 1))
 
 
 def _search(
-    backend: Backend, schedule: Schedule, chains: range, quest: Quest, journal: Journal, show: Callable[[float], None]
+    backend: Backend,
+    schedule: Schedule,
+    chains: range,
+    settings: SearchSettings,
+    journal: Journal,
+    show: Callable[[float], object],
 ) -> Candidates:
-    seed, effort, log_posterior_apart, start = quest
+    seed, effort, structureless, start = settings
     streams = Streams(seed, STAGE, chains)
     chooser = np.random.default_rng([STAGE, chains[0], seed, 1])
     remaining = 1.0
@@ -113,13 +123,13 @@ def _search(
                 return True
         return False
 
-    state = Searcher(backend, schedule, streams, journal, log_posterior_apart, start)
+    state = Searcher(backend, schedule, streams, journal, structureless, start)
     report_half_a_climb()
     at_top = climb(state, TRIAL_CLIMBS)
     if start is None and state.may_be_too_coarse():
         if backend.parallel:
             raise CpuSearchesBetterError
-        rival = Searcher(backend, schedule, streams, journal, log_posterior_apart, fine=True)
+        rival = Searcher(backend, schedule, streams, journal, structureless, fine=True)
         rival_at_top = climb(rival, TRIAL_CLIMBS - 1)
         if rival.scores.max() > state.scores.max():
             state, at_top = rival, rival_at_top

@@ -1,23 +1,17 @@
-"""How a fit runs: the options, their limits, and defaults that suit the network and the device."""
+"""How a fit runs: the options and their limits."""
 
-import numbers
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
-from numpyro.infer import HMC, NUTS
-
 from pypyip_jax.errors import InputError
-from pypyip_jax.inference.backend import Backend
-from pypyip_jax.kernels.slice import Slice
+from pypyip_jax.options import check_choice, whole_number
 
-INNER_KERNELS = {"slice": Slice, "nuts": NUTS, "hmc": HMC}
 USUAL_CHAINS = 4
 MOST_CHAINS = 10_000
 MOST_RECORDED_DRAWS = 20_000_000
 
 
 class Settings(NamedTuple):
-    """None asks for the default."""
+    """The options of a run. None asks for a default that suits the network and the device."""
 
     seed: int = 0
     chains: int | None = None
@@ -30,9 +24,9 @@ class Settings(NamedTuple):
     communities: int | None = None
 
     def checked(self) -> "Settings":
-        """The same as plain Python values, or a message that names the option at fault."""
+        """These settings as plain Python values, or a message that names the option at fault."""
         check_choice("start", self.start, ["search", "random"])
-        check_choice("hyperparameter_kernel", self.hyperparameter_kernel, list(INNER_KERNELS))
+        check_choice("hyperparameter_kernel", self.hyperparameter_kernel, ["slice", "nuts", "hmc"])
         check_choice("split_merge", self.split_merge, [True, False])
         check_choice("device", self.device, [None, "cpu", "gpu"])
         least = {"chains": 1, "draws": 0, "warmup": 0, "communities": 1}
@@ -46,30 +40,3 @@ class Settings(NamedTuple):
         if self.start == "random" and self.draws == 0:
             raise InputError("A random start finds its best partition among its draws, so it needs `draws` above 0.")
         return self._replace(seed=int(self.seed), split_merge=bool(self.split_merge), **counts)
-
-    def with_defaults(self, backend: Backend) -> "Settings":
-        """Defaults follow the network's size and the kind of device, never the clock or the number of cores."""
-        draws = default_draws(backend) if self.draws is None else self.draws
-        on_cpu, fewest = (USUAL_CHAINS, USUAL_CHAINS) if draws else (2, 1)
-        chains = int(np.clip(4e6 // backend.work, fewest, 8)) if backend.parallel else on_cpu
-        chains += -chains % backend.workers
-        warmup = draws // 2 if self.warmup is None else self.warmup
-        return self._replace(chains=self.chains or chains, draws=draws, warmup=warmup if draws else 0)
-
-
-def default_draws(backend: Backend) -> int:
-    """Of each chain."""
-    return int(np.clip((2e9 if backend.parallel else 8e7) // backend.work // 100 * 100, 200, 1000))
-
-
-def check_choice(name: str, value: Any, allowed: list) -> None:
-    """Refuse an option that is none of those allowed."""
-    if not (value is None or np.isscalar(value)) or value not in allowed:
-        raise InputError(f"`{name}` is {' or '.join(map(repr, allowed))}, not {value!r}.")
-
-
-def whole_number(name: str, value: Any, least: int) -> int:
-    """Refuse an option that is no whole number, or is too small."""
-    if not (isinstance(value, numbers.Integral) and int(value) >= least):
-        raise InputError(f"`{name}` must be a whole number, {least} or more, not {value!r}.")
-    return int(value)

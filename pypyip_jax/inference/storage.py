@@ -12,24 +12,23 @@ from scipy import sparse
 
 from pypyip_jax.errors import InputError
 from pypyip_jax.files import replacing
-from pypyip_jax.inference.chains import Chains
 from pypyip_jax.inference.draws import Draws
 from pypyip_jax.inference.encoding import decode_name, decode_prior, encode_name, encode_prior
 from pypyip_jax.inference.journal import Candidates, Trail
 from pypyip_jax.inference.memory import host_memory
 from pypyip_jax.inference.problem import Problem
-from pypyip_jax.inference.run import Run, Searches
-from pypyip_jax.inference.scoring import Partition
+from pypyip_jax.inference.record import Chains, Partition, Record, Run, Searches, arviz_groups
 from pypyip_jax.inference.settings import Settings
+from pypyip_jax.model.catalogue import MODELS
 from pypyip_jax.model.hyperparameters import Hyperparameters, Priors
+from pypyip_jax.model.likelihood import Likelihood
 from pypyip_jax.network.names import as_index
 from pypyip_jax.network.network import Network
 from pypyip_jax.signals import uninterrupted
 
 FORMAT, FORMAT_VERSION = "pypyip-jax fit", 2
-SAMPLE_STATS = "lp", "total_log_likelihood"
 HDF5_SIGNATURE = b"\x89HDF"
-PROBLEM_OPTIONS = "model", "direction", "weight_as", "sides_apart"
+PROBLEM_OPTIONS = "direction", "weight_as", "sides_apart"
 RUN_FACTS = "structure", "skipped_sampling", "device", "seconds"
 # By version: what turns its facts and arrays into those of the next.
 MIGRATIONS: dict[int, Callable[[dict, dict], tuple[dict, dict]]] = {
@@ -37,32 +36,11 @@ MIGRATIONS: dict[int, Callable[[dict, dict], tuple[dict, dict]]] = {
 }
 
 
-class Record(NamedTuple):
-    """All there is to a fit."""
-
-    problem: Problem
-    run: Run
-    fingerprint: str  # the same for two records only if they belong to the same chains
-    versions: dict[str, str]
-    cut: Partition | None = None  # at `settings.communities`
-    choice: str | None = None  # why `model="auto"` took this model
-
-
 class Header(NamedTuple):
     """What a file says of itself, which is quick to read."""
 
     fingerprint: str | None
     checksums: dict[str, str]  # of the result files that were written with it, by name
-
-
-def arviz_groups(traces: dict[str, np.ndarray]) -> dict[str, Any]:
-    """`posterior` and `sample_stats`, as xarray datasets."""
-    import xarray
-
-    chains, draws = traces["lp"].shape
-    variables = {name: (("chain", "draw"), values.copy()) for name, values in traces.items()}
-    everything = xarray.Dataset(variables, {"chain": np.arange(chains), "draw": np.arange(draws)})
-    return {"posterior": everything.drop_vars(SAMPLE_STATS), "sample_stats": everything[list(SAMPLE_STATS)]}
 
 
 def save(record: Record, path: Path) -> None:
@@ -105,8 +83,8 @@ def to_bytes(record: Record, checksums: dict[str, str] | None = None) -> memoryv
         return tree.to_netcdf(engine="h5netcdf", encoding=encoding)
 
 
-def load(path: Path, content: bytes | None = None) -> Record:
-    """Read the whole file, or the `content` that another process read from it."""
+def load(path: Path, own: Likelihood | None = None, content: bytes | None = None) -> Record:
+    """Read the whole file, or the `content` that another process read from it. `own` may be a user's model."""
     with _opened(path, content) as file:
         variables = {group: content.variables for group, content in file.groups.items()}
         size = sum(
@@ -120,7 +98,10 @@ def load(path: Path, content: bytes | None = None) -> Record:
         facts = json.loads(arrays["facts"]["json"].tobytes())
         for version in range(file.attrs["format_version"], FORMAT_VERSION):
             facts, arrays = MIGRATIONS[version](facts, arrays)
-        return _rebuild(facts, arrays, dict(file.attrs))
+        name = facts["problem"].pop("model")
+        if (likelihood := own if own and own.name == name else MODELS.get(name)) is None:
+            raise InputError(f"{path} holds a fit of the model {name!r}. Open it with `pp.load(path, model=...)`.")
+        return _rebuild(facts, arrays, dict(file.attrs), likelihood)
 
 
 def header_of(path: Path) -> Header:
@@ -166,8 +147,8 @@ def _flatten(record: Record) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]
         "names": list(map(encode_name, network.names.tolist())),
         "layers": list(map(encode_name, network.layers)),
         "network": {"directed": network.directed, "weighted": network.weighted, "notes": network.notes},
-        "problem": {name: getattr(problem, name) for name in PROBLEM_OPTIONS},
-        "priors": {name: encode_prior(prior) for name, prior in problem.priors._asdict().items()},
+        "problem": {"model": problem.likelihood.name} | {name: getattr(problem, name) for name in PROBLEM_OPTIONS},
+        "priors": {name: encode_prior(prior) for name, prior in problem.priors.by_name().items()},
         "held_names": encode_name(problem.held_names),
         "settings": run.settings._asdict(),
         "run": {name: getattr(run, name) for name in RUN_FACTS},
@@ -206,7 +187,9 @@ def _flatten(record: Record) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]
     return facts, arrays
 
 
-def _rebuild(facts: dict[str, Any], arrays: dict[str, dict[str, Any]], attributes: dict[str, Any]) -> Record:
+def _rebuild(
+    facts: dict[str, Any], arrays: dict[str, dict[str, Any]], attributes: dict[str, Any], likelihood: Likelihood
+) -> Record:
     names, links, labels = as_index(map(decode_name, facts["names"])), arrays["network"], arrays["partitions"]
     size, layer_names = len(names), decode_name(facts["layers"])
     stacked = sparse.csr_array((links["weights"], links["targets"], links["starts"]), (size * len(layer_names), size))
@@ -217,7 +200,7 @@ def _rebuild(facts: dict[str, Any], arrays: dict[str, dict[str, Any]], attribute
         second_side=links["second_side"].astype(bool) if "second_side" in links else None,
         **facts["network"] | {"notes": tuple(facts["network"]["notes"])},
     )
-    priors = Priors(**{name: decode_prior(prior) for name, prior in facts["priors"].items()})
+    priors = Priors(**{name: decode_prior(facts["priors"][name]) for name in likelihood.declared})
     known = {"held": labels.get("held"), "held_names": decode_name(facts["held_names"]), "start": labels.get("start")}
     partitions = {
         name: Partition(labels[name], Hyperparameters(**values), log_posterior)
@@ -241,7 +224,7 @@ def _rebuild(facts: dict[str, Any], arrays: dict[str, dict[str, Any]], attribute
         chains = Chains(facts["chains"]["sweeps"], arrays["chain_state"], kept["capacities"], draws)
     stages: dict[str, Any] = {"searches": searches, "chains": chains, "trails": trails}
     return Record(
-        Problem(network, priors=priors, **facts["problem"], **known),
+        Problem(network, likelihood, priors, **facts["problem"], **known),
         Run(Settings(**facts["settings"]), partitions["best"], **stages, **facts["run"]),
         attributes["fingerprint"],
         json.loads(attributes["versions"]),
@@ -256,5 +239,5 @@ def _flatten_candidates(found: Candidates) -> dict[str, Any]:
 
 
 def _rebuild_candidates(arrays: dict[str, Any]) -> Candidates:
-    hyperparameters = Hyperparameters._make(map(arrays.get, Hyperparameters._fields))
+    hyperparameters = Hyperparameters(**{name: arrays[name] for name in arrays.keys() - {*Candidates._fields, "done"}})
     return Candidates(arrays["labels"], hyperparameters, arrays["log_posterior"], arrays["communities"])

@@ -6,14 +6,28 @@ from pypyip_jax.kernels.joint import PartitionGibbs
 from pypyip_jax.kernels.sequential import Sequential
 from pypyip_jax.kernels.slice import Slice
 from pypyip_jax.kernels.split_merge import SplitMergeInfo, split_merge
+from pypyip_jax.kernels.uniform import (
+    HyperparameterInfo,
+    State,
+    compose,
+    hyperparameter_kernel,
+    split_merge_kernel,
+    sweep_kernel,
+)
 
 __all__ = [
+    "HyperparameterInfo",
     "PartitionGibbs",
     "Sequential",
     "Slice",
     "SplitMergeInfo",
+    "State",
     "SweepInfo",
     "chromatic_blocks",
+    "compose",
     "gibbs_sweep",
+    "hyperparameter_kernel",
     "split_merge",
+    "split_merge_kernel",
+    "sweep_kernel",
 ]

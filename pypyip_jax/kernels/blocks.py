@@ -1,92 +1,30 @@
-"""Lay the arcs out for the parallel sweep, once, on the host.
-
-Every sum of floats in that sweep is a gather over fixed indices, never a scatter,
-so that a GPU gives the same bits each time.
-"""
-
-# The tuples hold NumPy arrays until the whole schedule goes to the device.
-# mypy: disable-error-code="arg-type"
+"""The schedule that redraws a block of vertices at once."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import numpy as np
-from jaxtyping import Array, Int, UInt32
+from jaxtyping import Array, Int
 from scipy import sparse
 
 from pypyip_jax.kernels.colouring import colour, deal
-from pypyip_jax.model.arcs import Arcs, Tails
-
-WORD = 16  # arcs to a word: one half holds their arrivals in a slot, the other their departures
-FINISH_WIDTH = 4
-MERGE_WIDTH = 16
-NOTHING = np.iinfo(np.int32).max  # an index that reads as zero
-
-
-class Level(NamedTuple):
-    """One step in summing strips into vertices: those with few strips finish, and the others' strips merge."""
-
-    finish: Int[Array, "blocks width positions"]
-    merge: Int[Array, "blocks width merged"]
+from pypyip_jax.model.arcs import Arcs
+from pypyip_jax.model.likelihood import Likelihood
+from pypyip_jax.model.paper import PAPER
+from pypyip_jax.model.stores.block_layout import NOTHING
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class Strips:
-    """A list of arcs cut into strips of one head and at most `width` arcs, so that a hub is just many strips."""
-
-    first: Int[Array, "blocks strips"]
-    length: Int[Array, "blocks strips"]
-    position: Int[Array, "blocks strips"]  # of the head, in its block
-    levels: tuple[Level, ...]
-    width: int = field(metadata={"static": True})
-
-
-class ArcList(NamedTuple):
-    """Arcs sorted by head."""
-
-    columns: Int[Array, "arcs"]
-    weights: Int[Array, "arcs"]
-
-
-class Words(NamedTuple):
-    """The arcs that a later arc of their block shares a column with, sorted by column, in words."""
-
-    positions: Int[Array, "blocks word_size words"]  # of their heads
-    weight_planes: UInt32[Array, "blocks weight_bits words"]  # one bit of each arc's weight
-    last_run: UInt32[Array, "blocks words"]  # the arcs of the word's last column
-    first_run_start: Int[Array, "blocks words"]  # the word in which the word's first column begins
-
-
-class InnerArcs(NamedTuple):
-    """The arcs to a later member of their block, whose own columns they change. Padding has weight 0."""
-
-    head_positions: Int[Array, "blocks inner"]
-    tail_positions: Int[Array, "blocks inner"]
-    layers: Int[Array, "blocks inner"]
-    weights: Int[Array, "blocks inner"]
-
-
-class SharedArcs(NamedTuple):
-    """The arcs that need correction: an earlier member of their block shares their column, or is their tail."""
-
-    arcs: ArcList
-    word: Int[Array, "arcs"]  # holds the nearest of those earlier arcs
-    earlier: UInt32[Array, "arcs"]  # their bits in that word, and bit `WORD` if more lie in earlier words
-    strips: Strips
-    words: Words
-    tail_positions: Any  # for the affinity model: of each arc's tail if it is such a member, else −1
-    inner: InnerArcs | None
-
-
-class Blocks(NamedTuple):
-    """The schedule that redraws a block of vertices at once. Without `shared` it is approximate."""
+class Blocks:
+    """The vertices of each block, with the arcs laid out as one model's store needs them."""
 
     members: Int[Array, "blocks positions"]
-    private_arcs: ArcList
-    private_strips: Strips
-    shared: SharedArcs | None
+    layout: Any
+    common: Any
+    exact: bool = field(metadata={"static": True})
+    model: str = field(metadata={"static": True})
 
     @property
     def order(self) -> np.ndarray:
@@ -95,146 +33,29 @@ class Blocks(NamedTuple):
         return members[members != NOTHING]
 
 
-def chromatic_blocks(arcs: Arcs, blocks: int = 8) -> Blocks:
-    """The exact parallel schedule, over this many blocks ordered by colour."""
-    starts = np.asarray(arcs.by_head.starts)[: int(arcs.vertex_count) + 1]
-    columns, weights = (np.asarray(values)[: starts[-1]] for values in arcs.by_head[1:])
-    pattern = sparse.csr_array(
-        (np.ones(len(columns), np.float32), columns, starts), (len(starts) - 1, len(arcs.column_starts) - 1)
-    )
-    members = colour(pattern, min(blocks, pattern.shape[0]))
+def chromatic_blocks(arcs: Arcs, blocks: int = 8, *, likelihood: Likelihood = PAPER) -> Blocks:
+    """The exact parallel schedule, which is the fastest on a GPU.
 
-    # SciPy's transpose is a counting sort: it orders each block's arcs by column, then by position.
-    numbered = sparse.csr_array((np.arange(len(columns), dtype=np.int32), columns, starts), pattern.shape)
-    word, earlier = np.zeros(len(columns), np.int32), np.zeros(len(columns), np.uint32)
-    packed = []
-    for block in members:
-        by_column = numbered[block[block >= 0]].tocsc()
-        in_order, column = by_column.data, columns[by_column.data]
-        followed = np.flatnonzero(column[:-1] == column[1:])
-        sources, targets = in_order[followed], in_order[followed + 1]
-        head_positions = np.flatnonzero(block >= 0)[by_column.indices[followed]]
-        word[targets], earlier[targets], words = _pack(
-            columns[sources], head_positions, weights[sources], arcs.weight_bits
-        )
-        packed.append(words)
-    word_count = max(len(words.last_run) for words in packed)
-    all_words = Words(
-        *(np.stack([_pad_last(part, word_count) for part in parts]) for parts in zip(*packed, strict=True))
-    )
+    Args:
+        arcs: The network.
+        blocks: More blocks need fewer corrections, but each should fill the device.
+        likelihood: The model that the schedule will serve.
 
-    def select(chosen: np.ndarray) -> tuple[ArcList, Strips]:
-        lengths = np.diff(np.pad(np.cumsum(chosen), (1, 0))[starts])
-        return ArcList(_never_empty(columns[chosen]), _never_empty(weights[chosen])), _cut(lengths, members)
-
-    shared, tail_positions, inner = earlier > 0, None, None
-    if arcs.tails is not None:
-        tail_positions, inner = _within_blocks(arcs.tails, members, pattern, weights)
-        shared |= tail_positions >= 0
-        tail_positions = _never_empty(tail_positions[shared])
-    shared_arcs, shared_strips = select(shared)
-    corrections = _never_empty(word[shared]), _never_empty(earlier[shared])
-    schedule = Blocks(
-        np.where(members < 0, NOTHING, members),
-        *select(~shared),
-        SharedArcs(shared_arcs, *corrections, shared_strips, all_words, tail_positions, inner),
-    )
-    return jax.device_put(schedule)
+    >>> chromatic_blocks(Arcs.from_matrix(1 - np.eye(4)), blocks=2).members.shape
+    (2, 2)
+    """
+    starts, (_, columns, _) = np.asarray(arcs.by_head.starts)[: int(arcs.vertex_count) + 1], arcs.listed()
+    shape = len(starts) - 1, len(arcs.column_starts) - 1
+    pattern = sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), shape)
+    return _laid_out(arcs, colour(pattern, min(blocks, shape[0])), likelihood, exact=True)
 
 
-def stale_blocks(arcs: Arcs, blocks: int) -> Blocks:
+def stale_blocks(arcs: Arcs, blocks: int, *, likelihood: Likelihood = PAPER) -> Blocks:
     """A schedule for the search alone: the vertices of a block do not see each other's moves."""
     lengths = np.diff(np.asarray(arcs.by_head.starts))[: int(arcs.vertex_count)]
-    members = deal(lengths, min(blocks, len(lengths)))
-    schedule = Blocks(
-        np.where(members < 0, NOTHING, members),
-        ArcList(arcs.by_head.columns, arcs.by_head.weights),
-        _cut(lengths, members),
-        None,
-    )
-    return jax.device_put(schedule)
+    return _laid_out(arcs, deal(lengths, min(blocks, len(lengths))), likelihood, exact=False)
 
 
-def _within_blocks(
-    tails: Tails, members: np.ndarray, pattern: sparse.csr_array, weights: np.ndarray
-) -> tuple[np.ndarray, InnerArcs]:
-    """For each arc its tail's position, if that comes earlier in its block; and the arcs whose tail comes later."""
-    owners, own_columns = np.asarray(tails.vertices), np.asarray(tails.own_columns)
-    block, position = np.full((2, pattern.shape[0] + 1), -1, np.int32)
-    block[members[members >= 0]], position[members[members >= 0]] = np.nonzero(members >= 0)
-    head, tail = np.repeat(np.arange(pattern.shape[0]), np.diff(pattern.indptr)), owners[pattern.indices]
-    together = block[head] == block[tail]
-    forward = np.flatnonzero(together & (position[head] < position[tail]))
-    layer = (own_columns[tail[forward]] == pattern.indices[forward, None]).argmax(axis=1)
-    table = np.stack([position[head[forward]], position[tail[forward]], layer, weights[forward]]).astype(np.int32)
-    parts = [table[:, block[head[forward]] == number] for number in range(len(members))]
-    longest = max(1, *(part.shape[1] for part in parts))
-    inner = InnerArcs(*np.stack([_pad_last(part, longest) for part in parts], axis=1))
-    return np.where(together & (position[tail] < position[head]), position[tail], -1), inner
-
-
-def _pack(
-    columns: np.ndarray, positions: np.ndarray, weights: np.ndarray, weight_bits: int
-) -> tuple[np.ndarray, np.ndarray, Words]:
-    """One block's `Words`, and for each arc its word and the bits of its column up to itself."""
-    index = np.arange(len(columns), dtype=np.int32)
-    run_start = np.maximum.accumulate(np.where(np.diff(columns, prepend=-1) != 0, index, 0))
-    word, bit = np.divmod(index, WORD)
-    run_start_bit = run_start - word * WORD
-    run = (2 << bit) - (1 << np.maximum(run_start_bit, 0))
-    words = len(columns) // WORD + 1
-
-    def by_word(values: np.ndarray) -> np.ndarray:
-        return _pad_last(values.astype(np.int32), words * WORD).reshape(words, WORD).T
-
-    planes = [by_word((weights >> plane & 1) << bit).sum(axis=0) for plane in range(weight_bits)]
-    layout = Words(
-        by_word(positions),
-        np.array(planes, np.uint32),
-        by_word(run)[-1].astype(np.uint32),
-        by_word(run_start)[0] // WORD,
-    )
-    return word, run + (run_start_bit < 0) * (1 << WORD), layout
-
-
-def _cut(lengths: np.ndarray, members: np.ndarray) -> Strips:
-    """The strips of a list that holds this many arcs for each vertex."""
-    width = 8 if lengths.mean() >= 12 else 4
-    first = np.pad(np.cumsum(lengths) - lengths, (0, 1))[members]
-    strip_first, strip_length, position, count = _split_runs(first, np.pad(lengths, (0, 1))[members], width)
-    levels = []
-    while True:
-        first = np.cumsum(count, axis=1) - count
-        finished = np.where(count <= FINISH_WIDTH, count, 0)
-        merge_first, merge_length, _, count = _split_runs(first, count - finished, MERGE_WIDTH)
-        levels.append(Level(_spell_out(first, finished), _spell_out(merge_first, merge_length)))
-        if not count.any():
-            return Strips(strip_first, strip_length, position, tuple(levels), width)
-
-
-def _split_runs(first: np.ndarray, lengths: np.ndarray, width: int) -> tuple[np.ndarray, ...]:
-    """Cut runs of indices (blocks × positions) into pieces: their starts, lengths, positions and number per run."""
-    count = -(-lengths // width)
-    pieces = np.zeros((3, len(count), max(count.sum(axis=1).max(), 1)), np.int32)
-    for block, per_run in enumerate(count):
-        position = np.repeat(np.arange(len(per_run)), per_run)
-        offset = width * (np.arange(len(position)) - (np.cumsum(per_run) - per_run)[position])
-        pieces[:, block, : len(position)] = (
-            first[block, position] + offset,
-            np.minimum(lengths[block, position] - offset, width),
-            position,
-        )
-    return *pieces, count
-
-
-def _spell_out(first: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    offsets = np.arange(lengths.max())[:, None]
-    return np.where(offsets < lengths[:, None], first[:, None] + offsets, NOTHING).astype(np.int32)
-
-
-def _pad_last(values: np.ndarray, length: int) -> np.ndarray:
-    return np.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, length - values.shape[-1])])
-
-
-def _never_empty(values: np.ndarray) -> np.ndarray:
-    return _pad_last(values, max(len(values), 1))
+def _laid_out(arcs: Arcs, members: np.ndarray, likelihood: Likelihood, *, exact: bool) -> Blocks:
+    layout, common = likelihood.block_layout(arcs, members, exact=exact)
+    return jax.device_put(Blocks(np.where(members < 0, NOTHING, members), layout, common, exact, likelihood.name))  # type: ignore[arg-type]

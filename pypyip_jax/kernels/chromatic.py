@@ -1,29 +1,33 @@
 """The Gibbs sweep a block at a time: the fastest schedule on a GPU.
 
 With the noise fixed, the sequential sweep is a function. A pass redraws every vertex of a block against the
-counts that it would see if those before it had made their guessed moves. Pass i settles at least the first
+statistics that it would see if those before it had made their guessed moves. Pass i settles at least the first
 i vertices, so the passes reach a fixed point, and that point is the sequential sweep's result.
 """
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, UInt32
 
-from pypyip_jax.kernels import affinity, noise
-from pypyip_jax.kernels.blocks import NOTHING, ArcList, Blocks, Strips
-from pypyip_jax.kernels.corrections import before, count_corrections, earlier_moves, read
+from pypyip_jax.kernels.blocks import Blocks
+from pypyip_jax.model import noise
 from pypyip_jax.model.arcs import Arcs
-from pypyip_jax.model.conditional import log_conditional, log_evidence
-from pypyip_jax.model.counts import count_table, sizes_and_totals
+from pypyip_jax.model.conditional import log_conditional
+from pypyip_jax.model.counts import sizes_and_totals
 from pypyip_jax.model.hyperparameters import Hyperparameters
+from pypyip_jax.model.likelihood import Likelihood
+from pypyip_jax.model.loops import before, read, take, total
+from pypyip_jax.model.stores.block_layout import NOTHING
+from pypyip_jax.model.stores.interfaces import Block, BlockStore
+
+GROUP = 4
 
 
 class _Progress(NamedTuple):
     labels: Int[Array, "vertices"]
-    counts: Int[Array, "columns capacity"]
+    store: BlockStore
     sizes: Int[Array, "capacity"]
     totals: Int[Array, "capacity"]
     sides: Any  # of each slot, if sides are known
@@ -31,14 +35,6 @@ class _Progress(NamedTuple):
     next_slot: Int[Array, ""]  # for the next birth
     overflow: Bool[Array, ""]
     passes: Int[Array, ""]
-
-
-class _Unfolded(NamedTuple):
-    """Each strip's first arc, second arc and so on, with weight 0 past its end."""
-
-    indices: Int[Array, "width strips"]
-    columns: Int[Array, "width strips"]
-    weights: Int[Array, "width strips"]
 
 
 class _Guess(NamedTuple):
@@ -57,63 +53,37 @@ def chromatic_sweep(
     hyperparameters: Hyperparameters,
     temperature: Float[Array, ""],
     capacity: int,
+    likelihood: Likelihood,
 ) -> tuple[Int[Array, "vertices"], Bool[Array, ""], Int[Array, ""]]:
     """Redraw each block of these compact labels in turn. Also gives the overflow flag, and the number of passes."""
     slots = jnp.arange(capacity, dtype=jnp.int32)
-    shared, beta = schedule.shared, hyperparameters.beta
 
     def sweep_block(progress: _Progress, block: tuple) -> tuple[_Progress, None]:
-        members, private_strips, shared_strips, words, inner = block
-        labels, counts, sizes, totals = progress[:4]
+        (members, layout), (labels, store, sizes, totals) = block, progress[:4]
         present = members != NOTHING
-        old, degrees = _take(labels, members), _take(arcs.degrees, members)
+        old, degrees = take(labels, members), take(arcs.degrees, members)
         own = (slots == old[:, None]) & present[:, None]
 
-        def evidence_of(unfolded: _Unfolded, strips: Strips, corrections: Sequence[Array | int], tails: Any) -> Array:
-            own_slot = slots == read(old, strips.position)[:, None]
-            weights = [weight[:, None] for weight in unfolded.weights]
-            bases = [
-                (read(counts, column) - jnp.where(own_slot, weight, 0) + correction).astype(beta.dtype)
-                for column, weight, correction in zip(unfolded.columns, weights, corrections, strict=True)
-            ]
-            betas = [beta] * len(bases) if tails is None else affinity.betas(tails, slots, hyperparameters)
-            bases = [base + beta for base, beta in zip(bases, betas, strict=True)]
-            return _sum_strips(log_evidence(bases, weights, repeats=arcs.weight_bits > 1), strips)
-
-        def tails_of(unfolded: _Unfolded, strips: Strips) -> Array | None:
-            return arcs.tails and affinity.tail_slots(arcs.tails, labels, unfolded.columns, members[strips.position])
-
         def noise_of(tags: Array) -> Array:
-            """It is added to the evidence, which is raised to the power w."""
-            scale = temperature / arcs.all_columns.power.astype(beta.dtype)
-            return scale * noise.gumbel(read(seeds, members), tags, beta.dtype)
+            """Noise to add to the evidence, which is then multiplied by the power w."""
+            scale = temperature / likelihood.power(arcs.all_columns)
+            return scale * noise.gumbel(read(seeds, members), tags, hyperparameters.dtype)
 
-        # What no pass changes is computed once. Barriers keep XLA from fusing a table into each of its readers.
-        private_arcs = _unfold(schedule.private_arcs, private_strips)
-        private_tails = tails_of(private_arcs, private_strips)
-        settled = evidence_of(private_arcs, private_strips, [0] * private_strips.width, private_tails) + noise_of(slots)
-        own_counts = arcs.tails and affinity.own_counts(arcs.tails, counts, members, own)
-        if shared is not None:
-            shared_arcs = _unfold(shared.arcs, shared_strips)
-            places = read(shared.word, shared_arcs.indices), read(shared.earlier, shared_arcs.indices)
-            settled, shared_arcs, places = lax.optimization_barrier((settled, shared_arcs, places))
+        turn = Block(members, old, own, labels, layout, schedule.common, arcs, hyperparameters)
+        noisy_evidence, store_after = store.enter(turn, noise_of(slots))
 
         def birth_slots(born: Array) -> Array:
             return jnp.minimum(progress.next_slot + before(born.astype(jnp.int32)), capacity)
 
         def redraw(guess: _Guess) -> _Guess:
-            evidence, seen_sizes, seen_totals = settled, sizes - own, totals - own * degrees[:, None]
-            if shared is not None:
-                arrived, arrived_arcs = earlier_moves(old, guess.labels, degrees, slots)
+            evidence, seen_sizes, seen_totals = (
+                noisy_evidence(guess.labels),
+                sizes - own,
+                totals - own * degrees[:, None],
+            )
+            if schedule.exact:
+                arrived, arrived_arcs = _earlier_moves(old, guess.labels, degrees, slots)
                 seen_sizes, seen_totals = seen_sizes + arrived, seen_totals + arrived_arcs
-                tails = tails_of(shared_arcs, shared_strips)
-                if tails is not None:
-                    tail_positions = read(shared.tail_positions, shared_arcs.indices)
-                    tails = jnp.where(tail_positions >= 0, read(guess.labels, tail_positions), tails)
-                corrections = count_corrections(words, *places, old, guess.labels, slots)
-                evidence += evidence_of(shared_arcs, shared_strips, corrections, tails)
-            if own_counts is not None:
-                evidence += affinity.welcome(own_counts, inner, old, guess.labels, hyperparameters)
             alone = present & (jnp.take_along_axis(seen_sizes, old[:, None], axis=1)[:, 0] == 0)
             opening = jnp.where(alone, old, birth_slots(guess.change > 0))
             others = jnp.maximum(progress.communities + before(guess.change) - alone, 0)
@@ -130,6 +100,7 @@ def chromatic_sweep(
                 degree=degrees[:, None],
                 columns=arcs.all_columns,
                 hyperparameters=hyperparameters,
+                likelihood=likelihood,
             )
             free = present
             if arcs.known is not None:
@@ -152,17 +123,14 @@ def chromatic_sweep(
             )
 
         guess = _Guess(old, jnp.zeros_like(old), jnp.bool_(False), jnp.bool_(True), progress.passes)
-        guess = redraw(guess) if shared is None else lax.while_loop(lambda guess: guess.unsettled, redraw, guess)
+        guess = lax.while_loop(lambda guess: guess.unsettled, redraw, guess) if schedule.exact else redraw(guess)
 
         moved = guess.labels != old
         ends = jnp.where(moved, jnp.stack([old, guess.labels]), capacity)
         signs = jnp.array([[-1], [1]], jnp.int32)
-        counts = _move_arcs(counts, private_arcs, private_strips, ends)
-        if shared is not None:
-            counts = _move_arcs(counts, shared_arcs, shared_strips, ends)
         return _Progress(
             labels=labels.at[members].set(guess.labels, mode="drop"),
-            counts=counts,
+            store=store_after(guess.labels),
             sizes=sizes.at[ends].add(signs, mode="drop"),
             totals=totals.at[ends].add(signs * degrees, mode="drop"),
             sides=arcs.known and progress.sides.at[ends[1]].set(read(arcs.known.sides, members), mode="drop"),
@@ -172,36 +140,29 @@ def chromatic_sweep(
             passes=guess.passes,
         ), None
 
-    counts, (sizes, totals) = count_table(arcs, labels, capacity), sizes_and_totals(arcs, labels, capacity)
+    store, (sizes, totals) = likelihood.block_store(arcs, labels, capacity), sizes_and_totals(arcs, labels, capacity)
     sides, first_vacant = arcs.known and jnp.zeros_like(slots).at[labels].max(arcs.known.sides), labels.max() + 1
-    start = _Progress(labels, counts, sizes, totals, sides, first_vacant, first_vacant, jnp.bool_(False), jnp.int32(0))
-    for_corrections = (None, None, None) if shared is None else (shared.strips, shared.words, shared.inner)
-    by_block = schedule.members, schedule.private_strips, *for_corrections
-    end, _ = lax.scan(sweep_block, start, by_block)
+    start = _Progress(labels, store, sizes, totals, sides, first_vacant, first_vacant, jnp.bool_(False), jnp.int32(0))
+    end, _ = lax.scan(sweep_block, start, (schedule.members, schedule.layout))
     return end.labels, end.overflow, end.passes
 
 
-def _unfold(arc_list: ArcList, strips: Strips) -> _Unfolded:
-    offsets = jnp.arange(strips.width, dtype=jnp.int32)[:, None]
-    indices = strips.first + jnp.minimum(offsets, jnp.maximum(strips.length - 1, 0))
-    weights = jnp.where(offsets < strips.length, read(arc_list.weights, indices), 0)
-    return lax.optimization_barrier(_Unfolded(indices, read(arc_list.columns, indices), weights))
+def _earlier_moves(old: Array, new: Array, degrees: Array, slots: Array) -> tuple[Array, Array]:
+    """The vertices and the arcs that each slot gains from the moves before each position.
 
+    XLA's prefix sum reads 16 values for each that it writes. This reads `GROUP` − 1, and a table `GROUP` times shorter.
+    """
+    group, place = jnp.divmod(jnp.arange(len(old), dtype=jnp.int32), GROUP)
+    by_place = [jnp.pad(values, (0, -len(old) % GROUP)).reshape(-1, GROUP).T for values in (old, new, degrees)]
 
-def _sum_strips(values: Float[Array, "strips capacity"], strips: Strips) -> Float[Array, "positions capacity"]:
-    total = jnp.zeros((strips.levels[0].finish.shape[-1], values.shape[-1]), values.dtype)
-    for finish, merge in strips.levels:
-        values = lax.optimization_barrier(values)
-        total += sum(_take(values, indices) for indices in finish)
-        values = jnp.asarray(sum(_take(values, indices) for indices in merge))
-    return total
+    def moves(old: Array, new: Array, degrees: Array) -> tuple[Array, Array]:
+        vertices = (slots == new[:, None]).astype(jnp.int32) - (slots == old[:, None])
+        return vertices, vertices * degrees[:, None]
 
-
-def _move_arcs(counts: Array, unfolded: _Unfolded, strips: Strips, ends: Int[Array, "2 positions"]) -> Array:
-    """Move each head's arcs from its first end to its second; an end past the table moves nothing."""
-    amounts = jnp.stack([-unfolded.weights, unfolded.weights])
-    return counts.at[unfolded.columns, ends[:, None, strips.position]].add(amounts, mode="drop")
-
-
-def _take(values: Array, indices: Array) -> Array:
-    return values.at[indices].get(mode="fill", fill_value=0, wrap_negative_indices=False)
+    group_sums = lax.optimization_barrier([total(parts) for parts in zip(*map(moves, *by_place), strict=True)])
+    earlier_groups = lax.optimization_barrier([before(sums) for sums in group_sums])
+    is_earlier = jnp.arange(GROUP - 1)[:, None] < place
+    within = lax.optimization_barrier([values[:-1, group] * is_earlier for values in by_place])
+    terms = [[read(table, group) for table in earlier_groups], *map(moves, *within)]
+    vertices, arcs = (total(parts) for parts in zip(*terms, strict=True))
+    return vertices, arcs

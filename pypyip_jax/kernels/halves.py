@@ -10,65 +10,34 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from pypyip_jax.model.arcs import Arcs
-from pypyip_jax.model.conditional import log_conditional, log_evidence, log_welcome
-from pypyip_jax.model.counts import cells, ends_inside, sizes_and_totals
-from pypyip_jax.model.density import pattern_mass
+from pypyip_jax.model.conditional import log_community, log_conditional
+from pypyip_jax.model.counts import sizes_and_totals
 from pypyip_jax.model.hyperparameters import Hyperparameters
-from pypyip_jax.model.special import log_rising
-
-FIXED_POINT_UNIT = 2.0**-24
-
-
-class Halves(NamedTuple):
-    """The statistics of every community's first and second half."""
-
-    counts: Int[Array, "2 arcs"]  # of each arc's cell
-    sizes: Int[Array, "2 capacity"]
-    totals: Int[Array, "2 capacity"]
+from pypyip_jax.model.likelihood import Likelihood
+from pypyip_jax.model.stores.interfaces import CutStore
 
 
 class Wholes(NamedTuple):
-    """The communities before they are cut."""
+    """The communities before they are cut. In each method, `second` marks the vertices of the second halves."""
 
     labels: Int[Array, "vertices"]
-    cells: Int[Array, "arcs"]
-    counts: Int[Array, "arcs"]
+    likelihood: Likelihood
+    store: CutStore
     sizes: Int[Array, "capacity"]
     totals: Int[Array, "capacity"]
 
     @classmethod
-    def of(cls, arcs: Arcs, labels: Int[Array, "vertices"], capacity: int) -> "Wholes":
+    def of(cls, arcs: Arcs, labels: Int[Array, "vertices"], capacity: int, likelihood: Likelihood) -> "Wholes":
         """Count the communities with these labels."""
-        wholes = cls(labels, cells(arcs, labels, capacity), arcs.weights, *sizes_and_totals(arcs, labels, capacity))
-        return wholes._replace(counts=wholes.by_cell(arcs.weights))
-
-    def by_cell(self, values: Int[Array, "arcs"]) -> Int[Array, "arcs"]:
-        """The sum over each arc's cell."""
-        return jax.ops.segment_sum(values, self.cells, len(self.cells))[self.cells]
-
-    def cut(self, arcs: Arcs, second: Bool[Array, "vertices"]) -> Halves:
-        """Put the marked vertices in second halves."""
-        capacity = len(self.sizes)
-        counts = self.by_cell(arcs.weights * second[arcs.heads])
-        sizes, totals = sizes_and_totals(arcs, jnp.where(second, self.labels, capacity), capacity)
-        pairs = (self.counts, counts), (self.sizes, sizes), (self.totals, totals)
-        return Halves(*(jnp.stack([whole - part, part]) for whole, part in pairs))
+        store = likelihood.cut_store(arcs, labels, capacity)
+        return cls(labels, likelihood, store, *sizes_and_totals(arcs, labels, capacity))
 
     def log_odds(
         self, arcs: Arcs, second: Bool[Array, "vertices"], hyperparameters: Hyperparameters
     ) -> Float[Array, "vertices"]:
         """How much each vertex prefers the second half of its community to the first."""
-        counts, sizes, totals = self.cut(arcs, second)
-        own, dtype = jnp.stack([~second, second]), hyperparameters.beta.dtype
-        seen = (counts - own[:, arcs.heads] * arcs.weights).astype(dtype)
-        betas, preference = hyperparameters.beta, jnp.zeros(len(second), dtype)
-        if arcs.tails is not None:
-            inside, tails = ends_inside(arcs, self.labels), arcs.tails.vertices[arcs.columns]
-            betas = hyperparameters.beta_where(inside & own[:, tails])
-            welcome = jnp.diff(log_welcome(counts, hyperparameters), axis=0)[0]
-            preference += repeatable_sum(self._share(arcs, welcome * inside), tails, len(second)).astype(dtype)
-        by_arc = log_evidence([seen + betas], [arcs.weights], repeats=arcs.weight_bits > 1)
-        preference += repeatable_sum(by_arc[1] - by_arc[0], arcs.heads, len(second)).astype(dtype)
+        (sizes, totals), own = self._halves(arcs, second), jnp.stack([~second, second])
+        preference = self.store.preference(arcs, second, hyperparameters)
         scores = log_conditional(
             jnp.stack([jnp.zeros_like(preference), preference]),
             totals=totals[:, self.labels] - own * arcs.degrees,
@@ -78,6 +47,7 @@ class Wholes(NamedTuple):
             degree=arcs.degrees,
             columns=arcs.all_columns,
             hyperparameters=hyperparameters,
+            likelihood=self.likelihood,
         )
         return scores[1] - scores[0]
 
@@ -88,21 +58,12 @@ class Wholes(NamedTuple):
 
         It is −∞ where a half is empty, or the cut goes against what is known.
         """
-        counts, sizes, totals = self.cut(arcs, second)
-        beta = home_beta = hyperparameters.beta
-        if arcs.tails is not None:  # count first the half that holds the tail
-            counts = jnp.where(second[arcs.tails.vertices[arcs.columns]], counts[::-1], counts)
-            home_beta = hyperparameters.beta_where(ends_inside(arcs, self.labels))
-        by_cell = log_rising(beta, counts[1]) - log_rising(counts[0].astype(beta.dtype) + home_beta, counts[1])
-        by_vertex = repeatable_sum(self._share(arcs, by_cell), arcs.heads, len(second))
-        cell_gain = repeatable_sum(by_vertex, self.labels, len(self.sizes))
-
-        wide, power = hyperparameters.astype(float), arcs.all_columns.power
+        (sizes, totals), columns = self._halves(arcs, second), arcs.all_columns
         sizes, totals = jnp.vstack([sizes, self.sizes]), jnp.vstack([totals, self.totals])
-        seatings = log_rising(1 - wide.theta, jnp.maximum(sizes - 1, 0))
-        first, other, whole = seatings - power * log_rising(pattern_mass(sizes, arcs.all_columns, wide), totals)
+        first, other, whole = log_community(sizes, totals, columns, hyperparameters.astype(float), self.likelihood)
+        evidence = self.likelihood.power(columns) * self.store.gain(arcs, second, hyperparameters)
         possible = (sizes.min(axis=0) > 0) & self._may_cut(arcs, second)
-        return jnp.where(possible, power * cell_gain + first + other - whole, -jnp.inf)
+        return jnp.where(possible, evidence + first + other - whole, -jnp.inf)
 
     def greedy_gain(
         self, arcs: Arcs, second: Bool[Array, "vertices"], hyperparameters: Hyperparameters
@@ -130,16 +91,6 @@ class Wholes(NamedTuple):
         segments, length = jnp.where(counted, self.labels, len(self.sizes)), len(self.sizes)
         return jax.ops.segment_max(values, segments, length) <= jax.ops.segment_min(values, segments, length)
 
-    def _share(self, arcs: Arcs, by_cell: Float[Array, "arcs"]) -> Float[Array, "arcs"]:
-        """Each arc's share of its cell's value."""
-        return by_cell * arcs.weights.astype(by_cell.dtype) / jnp.maximum(self.counts, 1).astype(by_cell.dtype)
-
-
-def repeatable_sum(
-    values: Float[Array, "values"], segments: Int[Array, "values"], length: int
-) -> Float[Array, "length"]:
-    """Sum by segment, in fixed point if 64-bit types are enabled. A GPU adds in any order, which changes a float."""
-    if jnp.result_type(int) != jnp.int64:
-        return jax.ops.segment_sum(values, segments, length)
-    units = jnp.round(values / FIXED_POINT_UNIT).astype(jnp.int64)
-    return jax.ops.segment_sum(units, segments, length) * FIXED_POINT_UNIT
+    def _halves(self, arcs: Arcs, second: Array) -> tuple[Int[Array, "2 capacity"], Int[Array, "2 capacity"]]:
+        sizes, totals = sizes_and_totals(arcs, jnp.where(second, self.labels, len(self.sizes)), len(self.sizes))
+        return jnp.stack([self.sizes - sizes, sizes]), jnp.stack([self.totals - totals, totals])

@@ -15,9 +15,11 @@ from pypyip_jax.kernels.gibbs import gibbs_sweep
 from pypyip_jax.kernels.slice import Slice
 from pypyip_jax.kernels.split_merge import split_merge
 from pypyip_jax.kernels.start import conform, random_start
-from pypyip_jax.model.counts import Tally, compact, tally
-from pypyip_jax.model.density import log_likelihood, log_posterior
-from pypyip_jax.model.hyperparameters import PAPER_PRIORS, Hyperparameters, Priors
+from pypyip_jax.model.counts import compact
+from pypyip_jax.model.density import Tally, log_likelihood, log_posterior, tally
+from pypyip_jax.model.hyperparameters import Hyperparameters, Priors
+from pypyip_jax.model.likelihood import Likelihood
+from pypyip_jax.model.paper import PAPER
 
 
 class Statistics(NamedTuple):
@@ -44,7 +46,8 @@ class PartitionGibbs(MCMCKernel):
 
     Args:
         inner: Makes a NumPyro kernel from a `potential_fn`: `Slice`, `NUTS`, `HMC`, or a `functools.partial` of one.
-        priors: Those of the affinity model hold `beta_in`.
+        likelihood: The model.
+        priors: Any that replace the model's own.
         split_merges: The moves after each sweep.
         capacity: As for `gibbs_sweep`.
         sweep_dtype: The precision of the moves on labels; the hyperparameters take the widest that JAX allows.
@@ -59,13 +62,15 @@ class PartitionGibbs(MCMCKernel):
         self,
         inner: Callable[..., MCMCKernel] = Slice,
         *,
-        priors: Priors = PAPER_PRIORS,
+        likelihood: Likelihood = PAPER,
+        priors: Priors | None = None,
         split_merges: int | Int[Array, ""] = 1,
         capacity: int | None = None,
         sweep_dtype: DTypeLike = float,
         num_warmup: int = 0,
     ) -> None:
-        self.inner, self.priors, self.split_merges = inner if priors.free else Slice, priors, split_merges
+        self.likelihood, self.priors, self.split_merges = likelihood, likelihood.priors(priors), split_merges
+        self.inner = inner if self.priors.free else Slice
         self.capacity, self.sweep_dtype, self.num_warmup = capacity, sweep_dtype, num_warmup
 
     def init(
@@ -76,13 +81,15 @@ class PartitionGibbs(MCMCKernel):
             return jax.vmap(lambda key, given: self.init(key, num_warmup, given, model_args))(rng_key, init_params)
         self.num_warmup, arcs = num_warmup, model_args[0]
         rng_key, label_key, inner_key = jax.random.split(rng_key, 3)
-        start = {"alpha": 1.0, "theta": 0.1, "beta": 1.0, "beta_in": 1.0, **(init_params or {})}
+        start: Any = {name: declared.start for name, declared in self.likelihood.declared.items()} | (init_params or {})
         labels = conform(arcs, jnp.asarray(start.pop("labels")) if "labels" in start else random_start(label_key, arcs))
         overflow = labels.max() >= (self.capacity or len(labels))
         position = self.priors.unconstrain(Hyperparameters(**start).astype(float))
         labels = compact(arcs, labels, self.capacity)
-        summary = tally(arcs, labels, self.capacity)
-        inner_state = self._inner_for(summary).init(inner_key, num_warmup, position, (), {})
+        summary = tally(arcs, labels, self.capacity, likelihood=self.likelihood)
+        inner_state = self.inner(potential_fn=potential_of(summary, self.priors)).init(
+            inner_key, num_warmup, position, (), {}
+        )
         return self._state(labels, summary, overflow, inner_state, rng_key)
 
     def sample(self, state: PartitionGibbsState, model_args: tuple, model_kwargs: Any = None) -> PartitionGibbsState:
@@ -90,33 +97,27 @@ class PartitionGibbs(MCMCKernel):
         if not is_prng_key(state.rng_key):
             return jax.vmap(lambda state: self.sample(state, model_args))(state)
         (arcs, schedule), capacity, inner_state = model_args, self.capacity, state.inner_state
+        options: Any = {"capacity": capacity, "likelihood": self.likelihood}
         rng_key, sweep_key, split_key = jax.random.split(state.rng_key, 3)
         hyperparameters = self.priors.constrain(inner_state.z).astype(self.sweep_dtype)
-        labels, info = gibbs_sweep(sweep_key, state.z["labels"], arcs, schedule, hyperparameters, capacity=capacity)
+        labels, info = gibbs_sweep(sweep_key, state.z["labels"], arcs, schedule, hyperparameters, **options)
         overflow = state.overflow | info.overflow
 
         def regroup(move: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
             key = jax.random.fold_in(split_key, move)
-            labels, info = split_merge(key, carry[0], arcs, hyperparameters, capacity=capacity)
+            labels, info = split_merge(key, carry[0], arcs, hyperparameters, **options)
             return labels, carry[1] | info.overflow
 
         if not isinstance(self.split_merges, int) or self.split_merges:
             labels, overflow = lax.fori_loop(0, self.split_merges, regroup, (labels, overflow))
-        summary = tally(arcs, labels, capacity)
+        summary = tally(arcs, labels, **options)
         if self.priors.free:
             # HMC caches the potential and its gradient, which the new labels have made stale.
-            inner = self._inner_for(summary)
+            inner = self.inner(potential_fn=potential_of(summary, self.priors))
             fresh = inner.init(inner_state.rng_key, self.num_warmup, inner_state.z, (), {})
             cached = {name: getattr(fresh, name) for name in ("potential_energy", "z_grad") if name in fresh._fields}
             inner_state = inner.sample(inner_state._replace(**cached), (), {})
         return self._state(labels, summary, overflow, inner_state, rng_key)
-
-    def _inner_for(self, summary: Tally) -> MCMCKernel:
-        def potential(position: Float[Array, "free"]) -> Float[Array, ""]:
-            log_density = log_posterior(summary, self.priors.constrain(position), self.priors)
-            return -log_density - self.priors.log_jacobian(position)
-
-        return self.inner(potential_fn=potential)
 
     def _state(
         self, labels: Array, summary: Tally, overflow: Array, inner_state: Any, rng_key: Array
@@ -133,3 +134,8 @@ class PartitionGibbs(MCMCKernel):
         )
         z = {"labels": labels, **hyperparameters.by_name()}
         return PartitionGibbsState(z, statistics, overflow, inner_state, rng_key)
+
+
+def potential_of(summary: Tally, priors: Priors) -> Callable[[Float[Array, "free"]], Float[Array, ""]]:
+    """The negative log density of the free hyperparameters on the real line, given a partition."""
+    return lambda position: -log_posterior(summary, priors.constrain(position), priors) - priors.log_jacobian(position)

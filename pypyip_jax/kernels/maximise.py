@@ -6,13 +6,9 @@ import optax
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float
 
-from pypyip_jax.model.counts import Tally
-from pypyip_jax.model.density import log_posterior
+from pypyip_jax.model.density import Tally, log_posterior
 from pypyip_jax.model.hyperparameters import Hyperparameters, Priors
 
-# On log α, logit θ and log β: the lowest value, the lowest start and the highest value. The maximum often lies at
-# α = 0 or θ = 0, and these come within 1e-6 nats of it. A start that deep would take many steps to leave.
-LIMITS = {"alpha": (-20, -4, 7), "theta": (-25, -4, 25), "beta": (-14, -14, 7), "beta_in": (-20, -9, 7)}
 HIGHEST_START = 7
 
 
@@ -25,7 +21,8 @@ def maximise(
     """
     optimiser = optax.rprop(learning_rate=0.1, eta_plus=1.3, min_step_size=1e-9, max_step_size=2.0)
     objective = jax.value_and_grad(lambda position: -log_posterior(tally, priors.constrain(position), priors))
-    lower, lowest_start, upper = jnp.array([LIMITS[name] for name in priors.free], float).reshape(-1, 3).T
+    limits = [tally.likelihood.declared[name].limits for name in priors.free]
+    lower, lowest_start, upper = jnp.array(limits, float).reshape(-1, 3).T
 
     def step(_: Array, carry: tuple) -> tuple:
         position, state, best_position, best_loss = carry

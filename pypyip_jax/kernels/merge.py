@@ -6,11 +6,13 @@ from jax import lax
 from jax.typing import ArrayLike
 from jaxtyping import Array, Int, PRNGKeyArray
 
-from pypyip_jax.kernels import noise
 from pypyip_jax.kernels.halves import Wholes
+from pypyip_jax.model import noise
 from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.counts import compact, sizes_and_totals
 from pypyip_jax.model.hyperparameters import Hyperparameters
+from pypyip_jax.model.likelihood import Likelihood
+from pypyip_jax.model.paper import PAPER
 
 MATCHING_ROUNDS = 4
 VOTES_PER_SLOT = 128
@@ -25,12 +27,13 @@ def merge(
     forced: ArrayLike,
     *,
     capacity: int | None,
+    likelihood: Likelihood = PAPER,
 ) -> Int[Array, "vertices"]:
     """Pair the communities up, and merge the pairs that gain, and a share `forced` of the others."""
     capacity = capacity or len(labels)
     seeds = jax.random.bits(key, (3, 2), jnp.uint32)
     target = _pair_up(seeds[:2], labels, arcs, capacity)[labels]
-    wholes = Wholes.of(arcs, target, capacity)
+    wholes = Wholes.of(arcs, target, capacity, likelihood)
     gain_apart = wholes.greedy_gain(arcs, target != labels, hyperparameters)
     merging = ((gain_apart < 0) | noise.coin(seeds[2], jnp.arange(capacity), forced)) & wholes.allowed(arcs)
     return compact(arcs, jnp.where(merging[target], target, labels), capacity)

@@ -7,13 +7,13 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, UInt32
 
-from pypyip_jax.kernels.cell_lists import CellLists
-from pypyip_jax.kernels.count_table import CountTable
-from pypyip_jax.kernels.visit import Visit
 from pypyip_jax.model.arcs import Arcs
-from pypyip_jax.model.counts import count_table, sizes_and_totals
+from pypyip_jax.model.counts import sizes_and_totals
 from pypyip_jax.model.hyperparameters import Hyperparameters
+from pypyip_jax.model.likelihood import Likelihood
 from pypyip_jax.model.loops import add, get, native_loop, put, snapshot
+from pypyip_jax.model.stores.interfaces import VisitStore
+from pypyip_jax.model.stores.visit import Visit, slots_for
 
 
 class Sequential(NamedTuple):
@@ -30,7 +30,7 @@ class Sequential(NamedTuple):
 class _Progress(NamedTuple):
     labels: Int[Array, "vertices"]
     ledger: Int[Array, "rows slots"]
-    store: CountTable | CellLists
+    store: VisitStore
     communities: Int[Array, ""]
     next_slot: Int[Array, ""]  # for the next birth
     overflow: Bool[Array, ""]
@@ -44,14 +44,11 @@ def sequential_sweep(
     hyperparameters: Hyperparameters,
     temperature: Float[Array, ""],
     capacity: int | None,
+    likelihood: Likelihood,
 ) -> tuple[Int[Array, "vertices"], Bool[Array, ""]]:
     """Redraw each of these compact labels in turn, and say whether a vertex found no slot for a new community."""
-    slots = capacity or 2 * len(labels) + 1
-    store: CountTable | CellLists
-    if capacity is None:
-        store = CellLists.build(arcs, labels, slots, hyperparameters, schedule.slots_per_tick)
-    else:
-        store = CountTable(count_table(arcs, labels, capacity, arcs.count_bits))
+    slots = slots_for(labels, capacity)
+    store = likelihood.visit_store(arcs, labels, capacity, hyperparameters, schedule.slots_per_tick)
     ledger = jnp.stack(sizes_and_totals(arcs, labels, slots))
     if arcs.known is not None:
         ledger = jnp.vstack([ledger, jax.ops.segment_sum(arcs.known.sides, labels, slots)])
@@ -59,7 +56,7 @@ def sequential_sweep(
     facts = jnp.arange(len(labels), dtype=jnp.int32), labels, arcs.degrees, starts[:-1], starts[1:]
     turns = jnp.column_stack([*facts, seeds.view(jnp.int32)])
     start = _Progress(labels, ledger, store, labels.max() + 1, labels.max() + 1, jnp.bool_(False))
-    inputs = turns if schedule.order is None else turns[schedule.order], arcs, hyperparameters, temperature
+    inputs = turns if schedule.order is None else turns[schedule.order], arcs, likelihood, hyperparameters, temperature
     return native_loop(arcs.vertex_count, _take_turn, start, inputs, keep=lambda end: (end.labels, end.overflow))
 
 
@@ -68,6 +65,7 @@ def _take_turn(
     state: _Progress,
     turns: Int[Array, "vertices 7"],
     arcs: Arcs,
+    likelihood: Likelihood,
     hyperparameters: Hyperparameters,
     temperature: Array,
 ) -> _Progress:
@@ -76,27 +74,12 @@ def _take_turn(
         return turn, get(ledger, turn[1], axis=1)[0] == 1
 
     turn, alone = snapshot(look_up, state.ledger)
-    vertex, old, degree, first_arc, end_arc = turn[:5]
+    vertex, old, degree = turn[:3]
     opening = jnp.where(alone, old, state.next_slot)
     others = state.communities - alone
-    store, new = state.store.draw(
-        Visit(
-            vertex,
-            old,
-            degree,
-            first_arc,
-            end_arc,
-            turn[5:].view(jnp.uint32),
-            opening,
-            others,
-            state.next_slot + 1,
-            state.labels,
-            state.ledger,
-            arcs,
-            hyperparameters,
-            temperature,
-        )
-    )
+    seed, places = turn[5:].view(jnp.uint32), (opening, others, state.next_slot + 1)
+    visit = Visit(*turn[:5], seed, *places, state.labels, state.ledger, arcs, likelihood, hyperparameters, temperature)  # type: ignore[call-arg]
+    store, new = state.store.draw(visit)
     entries = [1, degree]
     if arcs.known is not None:
         new = jnp.where(get(arcs.known.groups, vertex) < 0, new, old)
@@ -106,12 +89,7 @@ def _take_turn(
     def move(step: Array, carry: tuple) -> tuple:
         labels, ledger, store = carry
         change = get(leave_and_join, step)
-
-        def shift(arc: Array, store: CountTable | CellLists) -> CountTable | CellLists:
-            amount = change[1] * get(arcs.by_head.weights, arc)
-            return store.shift(get(arcs.by_head.columns, arc), change[0], amount)
-
-        store = lax.fori_loop(first_arc, end_arc, shift, store)
+        store = store.shift(visit, change[0], change[1])
         return put(labels, vertex, new), add(ledger, change[0], change[1:], axis=1), store
 
     steps = jnp.where(new == old, 0, 2).astype(jnp.int32)

@@ -6,10 +6,12 @@ from jax import lax
 from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
-from pypyip_jax.kernels import noise
 from pypyip_jax.kernels.halves import Wholes
+from pypyip_jax.model import noise
 from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.hyperparameters import Hyperparameters
+from pypyip_jax.model.likelihood import Likelihood
+from pypyip_jax.model.paper import PAPER
 
 PASSES = 6
 ACTIVE_SHARE = 0.85  # some sit each pass out, or two vertices that follow each other would swap for ever
@@ -23,10 +25,11 @@ def split(
     forced: ArrayLike,
     *,
     capacity: int | None,
+    likelihood: Likelihood = PAPER,
 ) -> Int[Array, "vertices"]:
     """Split the communities that gain, and a share `forced` of the others, while slots last. Labels are compact."""
     capacity, free = capacity or len(labels), True if arcs.known is None else arcs.known.groups < 0
-    wholes = Wholes.of(arcs, labels, capacity)
+    wholes = Wholes.of(arcs, labels, capacity, likelihood)
     seeds = jax.random.bits(key, (PASSES + 2, 2), jnp.uint32)
 
     def reassign(second: Array, seed: Array) -> tuple[Array, None]:
@@ -42,11 +45,11 @@ def split(
 
 
 def _first_cut(seed: Array, wholes: Wholes, arcs: Arcs) -> Bool[Array, "vertices"]:
-    """Cut a third of the communities at random, and the others round one member, by the columns shared with it."""
+    """Cut a third of the communities at random, and the others round one member, by the arcs that tie others to it."""
     labels, capacity = wholes.labels, len(wholes.sizes)
     lots = (noise.random_bits(seed, jnp.arange(len(labels))) >> 1).astype(jnp.int32) * arcs.present
     best_lot = jax.ops.segment_max(lots, labels, capacity)[labels]
-    shared = wholes.cut(arcs, lots == best_lot).counts[1] > 0
+    shared = wholes.store.nearby(arcs, lots == best_lot) > 0
     overlap = jax.ops.segment_sum(arcs.weights * shared, arcs.heads, len(labels))
     # In a dense community everyone shares something, so take those who share more than is usual.
     usual = jax.ops.segment_sum(overlap, labels, capacity) / wholes.totals

@@ -13,12 +13,14 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from pypyip_jax.kernels import noise
-from pypyip_jax.kernels.corrections import before
-from pypyip_jax.kernels.halves import Wholes, repeatable_sum
+from pypyip_jax.kernels.halves import Wholes
+from pypyip_jax.model import noise
 from pypyip_jax.model.arcs import Arcs
-from pypyip_jax.model.counts import compact
+from pypyip_jax.model.counts import compact, repeatable_sum
 from pypyip_jax.model.hyperparameters import Hyperparameters
+from pypyip_jax.model.likelihood import Likelihood
+from pypyip_jax.model.loops import before
+from pypyip_jax.model.paper import PAPER
 
 TRIES = 2  # with two, a cut can give way to another without passing through the whole
 PASSES, AVERAGED_PASSES = 5, 2
@@ -46,10 +48,20 @@ def split_merge(
     hyperparameters: Hyperparameters,
     *,
     capacity: int | None,
+    likelihood: Likelihood = PAPER,
 ) -> tuple[Int[Array, "vertices"], SplitMergeInfo]:
-    """Offer nearly every community a split, a merge or a reshuffle. This leaves p(z | X, α, θ, β) invariant.
+    """Offer nearly every community a split, a merge or a reshuffle. This leaves p(z | X, hyperparameters) invariant.
 
-    Labels and `capacity` are as for `gibbs_sweep`.
+    Args:
+        key: The source of randomness.
+        labels: Each vertex's community, below `capacity`.
+        arcs: The network.
+        hyperparameters: α, θ and the model's own.
+        capacity: The most communities that the move can hold; None for as many as there are vertices.
+        likelihood: The model.
+
+    Returns:
+        The new labels, numbered from 0 with no gaps, and what happened.
     """
     slots, labels = capacity or len(labels), compact(arcs, labels, capacity)
     seeds = jax.random.bits(key, (4 + TRIES * (PASSES + 4), 2), jnp.uint32)
@@ -58,7 +70,7 @@ def split_merge(
     claimed = jnp.where(active, labels[anchors], slots)
     was_cut = claimed[0] != claimed[1]
     union = jnp.arange(slots, dtype=jnp.int32).at[claimed[1]].set(claimed[0], mode="drop")[labels]
-    wholes, old_second = Wholes.of(arcs, union, slots), union != labels
+    wholes, old_second = Wholes.of(arcs, union, slots, likelihood), union != labels
     pair = jnp.full(slots, len(active), jnp.int32).at[claimed[0]].set(_numbers(active), mode="drop")[union]
     pinned = jnp.zeros(len(labels), jnp.int32).at[jnp.where(active, anchors, len(labels))]
     sides = pinned.set(jnp.array([[-1], [1]], jnp.int32), mode="drop")
@@ -126,7 +138,7 @@ def _launch(
 ) -> Float[Array, "vertices"]:
     """Each vertex's chance of joining the second half. `fixed` is −1 or 1 for those whose half is settled."""
     vertices = _numbers(fixed)
-    leaning = jax.ops.segment_sum(jnp.sign(wholes.by_cell(fixed[arcs.heads] * arcs.weights)), arcs.heads, len(fixed))
+    leaning = jax.ops.segment_sum(jnp.sign(wholes.store.nearby(arcs, fixed)), arcs.heads, len(fixed))
     # Those who lean to neither anchor all go one way, for a lopsided cut, or each toss a coin.
     bias = (noise.random_bits(seeds[0], pair) % 3).astype(jnp.float32) / 2
     second = jnp.where(leaning == 0, noise.coin(seeds[1], vertices, bias), leaning > 0)
@@ -149,7 +161,7 @@ def _choose_in_turn(
     hyperparameters: Hyperparameters,
 ) -> Int[Array, "pairs"]:
     """0 for the whole, or a cut from 1. Its seat α + Kθ follows the choices before it, so passes find a fixed point."""
-    alpha, theta = hyperparameters[:2]
+    alpha, theta = hyperparameters.alpha, hyperparameters.theta
 
     def one_pass(carry: tuple[Array, Array]) -> tuple[Array, Array]:
         guess, _ = carry

@@ -1,22 +1,28 @@
-"""The mathematics, as pure JAX functions."""
+"""The mathematics, as pure JAX: the prior, the `Likelihood` interface and the models."""
 
+from pypyip_jax.model.affinity import Affinity
 from pypyip_jax.model.arcs import Arcs
-from pypyip_jax.model.conditional import log_conditional, log_evidence
-from pypyip_jax.model.counts import Tally, tally
-from pypyip_jax.model.density import log_joint, log_likelihood, log_posterior, log_prior
-from pypyip_jax.model.hyperparameters import AFFINITY_PRIORS, Hyperparameters, Priors
+from pypyip_jax.model.density import Tally, log_joint, log_likelihood, log_posterior, log_prior, tally
+from pypyip_jax.model.hyperparameters import Hyperparameter, Hyperparameters, Priors
+from pypyip_jax.model.likelihood import Likelihood
+from pypyip_jax.model.paper import Paper
 from pypyip_jax.model.pitman_yor import PitmanYor
 from pypyip_jax.model.simulate import simulate_labels, simulate_tails
+from pypyip_jax.model.stores.sums import Community
+from pypyip_jax.model.sums import SumsLikelihood
 
 __all__ = [
-    "AFFINITY_PRIORS",
+    "Affinity",
     "Arcs",
+    "Community",
+    "Hyperparameter",
     "Hyperparameters",
+    "Likelihood",
+    "Paper",
     "PitmanYor",
     "Priors",
+    "SumsLikelihood",
     "Tally",
-    "log_conditional",
-    "log_evidence",
     "log_joint",
     "log_likelihood",
     "log_posterior",

@@ -28,11 +28,11 @@ class Columns(NamedTuple):
 
     total: Int[Array, ""]  # L, empty columns included
     layers: Int[Array, ""]  # m: the columns of each tail
-    power: Float[Array, ""]  # w, to which the likelihood is raised
+    power: Float[Array, ""]  # ½ where each link is counted from both ends; a model may raise its likelihood to it
 
 
 class Tails(NamedTuple):
-    """Whose each column is, which only the affinity model asks."""
+    """Which vertex each column is about."""
 
     vertices: Int[Array, "columns"]  # −1 for a tail that is no head, and so in no community
     own_columns: Int[Array, "vertices layers"]  # −1 for an empty one
@@ -59,7 +59,7 @@ class Arcs:
     degrees: Int[Array, "vertices"]
     vertex_count: Int[Array, ""]  # without padding
     all_columns: Columns
-    tails: Tails | None
+    tails: Tails
     known: Known | None
     weight_bits: int = field(metadata={"static": True})  # 1 when no arc is repeated
     count_bits: int = field(metadata={"static": True})  # 16 or 32: enough for the sum of any column
@@ -69,6 +69,22 @@ class Arcs:
     def present(self) -> Bool[Array, "vertices"]:
         """Which vertices are not padding."""
         return jnp.arange(len(self.degrees)) < self.vertex_count
+
+    @property
+    def repeats(self) -> bool:
+        """Whether any arc has a weight above 1."""
+        return self.weight_bits > 1
+
+    @property
+    def tail_of_each(self) -> Int[Array, "arcs"]:
+        """The vertex at which each arc ends, or −1."""
+        return self.tails.vertices[self.columns]
+
+    def listed(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The heads, columns and weights of the arcs on the host, sorted by head and without padding."""
+        starts, columns, weights = map(np.asarray, self.by_head)
+        heads = np.repeat(np.arange(len(starts) - 1, dtype=np.int32), np.diff(starts))
+        return heads, columns[: len(heads)], weights[: len(heads)]
 
     @classmethod
     def from_matrix(
@@ -86,8 +102,8 @@ class Arcs:
         Args:
             matrix: x_rs.
             pad: Round the shapes up, so that networks of similar size share compiled code.
-            own_columns: For the affinity model: the columns whose tail each vertex is, vertices × layers.
-            power: For the affinity model: w.
+            own_columns: The columns whose tail each vertex is, vertices × layers. By default a square's diagonal.
+            power: w, for a model that is tempered where each link is counted twice.
             held: For each vertex the number of its held group, or −1.
             sides: For each vertex 0 or 1; no community mixes them.
 
@@ -120,23 +136,23 @@ class Arcs:
             out[: len(values)], out[len(values) :] = values, fill
             return jax.device_put(out)
 
-        tails = known = None
-        if own_columns is not None:
-            own_columns = np.reshape(own_columns, (vertices, -1))
-            owners, rows = np.full(matrix.shape[1], -1), np.indices(own_columns.shape)[0]
-            owners[own_columns] = rows
-            loops = matrix[rows.ravel(), own_columns.ravel()].reshape(rows.shape)
-            tails = Tails(
-                padded(owners[used], column_axis, -1),
-                padded(renumbered[own_columns], vertex_axis, -1),
-                padded(loops, vertex_axis),
-            )
+        if own_columns is None:
+            own_columns = np.arange(vertices) if vertices == matrix.shape[1] else np.full(vertices, -1)
+        own_columns, known = np.reshape(own_columns, (vertices, -1)), None
+        owners, rows = np.full(matrix.shape[1] + 1, -1), np.indices(own_columns.shape)[0]
+        owners[own_columns] = rows
+        loops = matrix[rows.ravel(), own_columns.ravel()].reshape(rows.shape) * (own_columns >= 0)
+        tails = Tails(
+            padded(owners[:-1][used], column_axis, -1),
+            padded(np.append(renumbered, -1)[own_columns], vertex_axis, -1),
+            padded(loops, vertex_axis),
+        )
         if held is not None or sides is not None:
             known = Known(
                 padded(np.broadcast_to(-1 if held is None else held, vertices), vertex_axis, -1),
                 padded(np.broadcast_to(0 if sides is None else sides, vertices), vertex_axis),
             )
-        layers = 0 if own_columns is None else own_columns.shape[1]
+        layers = (own_columns[0] >= 0).sum()
         return cls(
             heads=padded(by_column.indices, arc_axis),
             columns=padded(np.repeat(np.arange(columns, dtype=np.int32), np.diff(column_starts)), arc_axis),

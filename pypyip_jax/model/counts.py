@@ -5,18 +5,19 @@ A capacity of None stands for the number of vertices.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Bool, Int
+from jaxtyping import Array, Bool, Float, Int
 
-from pypyip_jax.model.arcs import Arcs, Columns
+from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.loops import get, native_loop, put, snapshot
 
 # A GPU adds to one address at a time, so a long histogram is spread over copies.
 VALUES_PER_BIN_AND_COPY = 32
+FIXED_POINT_UNIT = 2.0**-24
 
 
 class Histogram(NamedTuple):
@@ -24,17 +25,6 @@ class Histogram(NamedTuple):
 
     values: Int[Array, "bins"]
     frequencies: Int[Array, "bins"]
-
-
-class Tally(NamedTuple):
-    """All that the density of the hyperparameters needs: about √arcs numbers, or arcs^⅔ for the affinity model."""
-
-    counts: Histogram
-    totals: Histogram
-    sizes: Histogram
-    columns: Columns
-    inside_counts: Histogram | None = None  # affinity: the cells whose tail is a member, which `counts` leaves out
-    sizes_by_total: Any = 0  # affinity: the size of the communities in each bin of `totals`
 
 
 def sizes_and_totals(
@@ -55,7 +45,6 @@ def count_table(
 
 def ends_inside(arcs: Arcs, labels: Int[Array, "vertices"]) -> Bool[Array, "arcs"]:
     """Whether each arc's tail is in its head's community."""
-    assert arcs.tails is not None
     tails = arcs.tails.vertices
     return jnp.where(tails >= 0, labels[tails], -1)[arcs.columns] == labels[arcs.heads]
 
@@ -67,37 +56,9 @@ def compact(arcs: Arcs, labels: Int[Array, "vertices"], capacity: int | None) ->
     return jnp.where(arcs.present, jnp.cumsum(occupied, dtype=jnp.int32)[labels] - 1, 0)
 
 
-def tally(arcs: Arcs, labels: Int[Array, "vertices"], capacity: int | None = None) -> Tally:
-    """Summarise a partition.
-
-    >>> sizes = tally(Arcs.from_matrix([[0, 1], [1, 0]]), jnp.array([0, 0])).sizes
-    >>> sizes.values[sizes.frequencies > 0].tolist()
-    [2]
-    """
-    capacity = capacity or len(labels)
-    sizes, totals = sizes_and_totals(arcs, labels, capacity)
-    numbers = cells(arcs, labels, capacity)
-
-    def counted(weights: Array) -> Histogram:
-        return histogram(jax.ops.segment_sum(weights, numbers, len(weights)), arcs.total_bound)
-
-    by_size = histogram(sizes, len(labels))
-    if arcs.tails is None:
-        return Tally(counted(arcs.weights), histogram(totals, arcs.total_bound), by_size, arcs.all_columns)
-    inside = arcs.weights * ends_inside(arcs, labels)
-    by_total, their_sizes = _joint_histogram(totals, sizes, arcs.total_bound + len(labels))
-    return Tally(counted(arcs.weights - inside), by_total, by_size, arcs.all_columns, counted(inside), their_sizes)
-
-
-def _joint_histogram(totals: Array, sizes: Array, sum_bound: int) -> tuple[Histogram, Int[Array, "bins"]]:
-    """Distinct pairs: those that sum to s at most number s²/2, and their sums add up to s³/3."""
-    bins = math.ceil((3 * sum_bound) ** (2 / 3) / 2) + 1
-    if len(totals) <= bins:
-        return Histogram(totals, jnp.minimum(totals, 1)), sizes
-    pairs = jnp.stack(lax.sort((totals, sizes), num_keys=2))
-    place = jnp.cumsum((pairs != jnp.roll(pairs, 1, axis=1)).any(axis=0).at[0].set(False), dtype=jnp.int32)
-    totals, sizes = jnp.zeros((2, bins), jnp.int32).at[:, place].max(pairs)
-    return Histogram(totals, jax.ops.segment_sum(jnp.minimum(pairs[0], 1), place, bins)), sizes
+def cell_histogram(arcs: Arcs, numbers: Int[Array, "arcs"], weights: Int[Array, "arcs"]) -> Histogram:
+    """The histogram of the counts in cells, from each arc's cell and weight."""
+    return histogram(jax.ops.segment_sum(weights, numbers, len(weights)), arcs.total_bound)
 
 
 def histogram(values: Int[Array, "values"], total_bound: int) -> Histogram:
@@ -145,3 +106,13 @@ def _number_cell(arc: Array, state: tuple, arc_labels: Array, columns: Array, co
     previous, unused = snapshot(get, latest, label), jnp.maximum(unused, first)
     cell = jnp.where(previous >= first, previous, unused)
     return put(numbers, arc, cell), put(latest, label, cell), unused + (cell == unused)
+
+
+def repeatable_sum(
+    values: Float[Array, "values"], segments: Int[Array, "values"], length: int
+) -> Float[Array, "length"]:
+    """Sum by segment, in fixed point if 64-bit types are enabled. A GPU adds in any order, which changes a float."""
+    if jnp.result_type(int) != jnp.int64:
+        return jax.ops.segment_sum(values, segments, length)
+    units = jnp.round(values / FIXED_POINT_UNIT).astype(jnp.int64)
+    return jax.ops.segment_sum(units, segments, length) * FIXED_POINT_UNIT

@@ -1,5 +1,6 @@
-"""α, θ and β, and their priors."""
+"""Hyperparameters and their priors, by name: α and θ of the partition, and whatever a model adds."""
 
+import math
 from typing import Any, NamedTuple
 
 import jax
@@ -8,26 +9,103 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Float, PRNGKeyArray
 from numpyro.distributions import Distribution, Exponential, biject_to, constraints
 
+from pypyip_jax.model.pytree import Pytree
 
-class Hyperparameters(NamedTuple):
-    """Their dtype sets the precision of whatever is computed from them."""
+POSITIONAL = "alpha", "theta", "beta"  # the paper's, which may be given without their names
 
-    alpha: Float[Array, ""]  # concentration of the partition
-    theta: Float[Array, ""]  # discount of the partition
-    beta: Float[Array, ""]  # concentration of each pattern, per column
-    beta_in: Any = None  # the affinity model's, for the columns of the community's own members
 
-    def astype(self, dtype: DTypeLike) -> "Hyperparameters":
-        """The same values in another precision."""
-        return jax.tree.map(lambda value: jnp.asarray(value, dtype), self)
+class Hyperparameter(NamedTuple):
+    """How a model declares one of its hyperparameters. The first two fields are enough.
+
+    Attributes:
+        prior: The default prior, a NumPyro distribution of one number. Any other must stay within its support.
+        start: The value at which a chain starts, unless a search has found a better.
+        symbol: What reports and plots call it; by default its name.
+        fixed_range: The values at which a user may fix it.
+        start_range: The values at which a chain may start. A maximum often lies on a boundary, where none should.
+        limits: For maximising, on the real line: the lowest value, the lowest start and the highest value.
+        meaning: A sentence for the report.
+    """
+
+    prior: Distribution
+    start: float
+    symbol: str = ""
+    fixed_range: tuple[float, float] | None = None
+    start_range: tuple[float, float] = (-math.inf, math.inf)
+    limits: tuple[float, float, float] = (-14, -7, 7)
+    meaning: str = ""
+
+
+class _ByName(Pytree):
+    def __init__(self, *values: Any, **named: Any) -> None:
+        super().__init__(**dict(zip(POSITIONAL[: len(values)], values, strict=True)), **named)
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"There is no hyperparameter {name!r} among {', '.join(vars(self))}.")
 
     def by_name(self) -> dict[str, Any]:
-        """Those that the model has."""
-        return {name: value for name, value in self._asdict().items() if value is not None}
+        """The values in a fixed order: α, θ, and then the model's own by name."""
+        return dict(sorted(vars(self).items(), key=lambda item: (item[0] not in PARTITION, item[0])))
 
-    def beta_where(self, inside: Any) -> Float[Array, "..."]:
-        """b_js, given whether the column's tail is in the community."""
-        return self.beta if self.beta_in is None else jnp.where(inside, self.beta_in, self.beta)
+
+class Hyperparameters(_ByName):
+    """A value for each hyperparameter. Their dtype sets the precision of whatever is computed from them.
+
+    >>> Hyperparameters(1.0, 0.1, mixing=0.3).by_name()
+    {'alpha': 1.0, 'theta': 0.1, 'mixing': 0.3}
+    """
+
+    @property
+    def dtype(self) -> Any:
+        """The precision of the values."""
+        return self.alpha.dtype
+
+    def astype(self, dtype: DTypeLike) -> "Hyperparameters":
+        """The same values as JAX arrays of another precision."""
+        return jax.tree.map(lambda value: jnp.asarray(value, dtype), self)
+
+
+class Priors(_ByName):
+    """A NumPyro distribution or a fixed value for any of the hyperparameters. `Likelihood.priors` fills in the rest.
+
+    A *position* is a vector of the free hyperparameters, each mapped to the real line.
+
+    >>> Priors(alpha=Exponential(2.0), theta=0.0).free
+    ['alpha']
+    """
+
+    @property
+    def free(self) -> list[str]:
+        """The names of the hyperparameters that are not fixed."""
+        return [name for name, prior in self.by_name().items() if isinstance(prior, Distribution)]
+
+    def constrain(self, position: Float[Array, "free"]) -> Hyperparameters:
+        """The hyperparameters at this position."""
+        free = {name: self._transform(name)(value) for name, value in zip(self.free, position, strict=True)}
+        return Hyperparameters(**vars(self) | free).astype(position.dtype)
+
+    def unconstrain(self, hyperparameters: Hyperparameters) -> Float[Array, "free"]:
+        """The position of these hyperparameters. A value that its prior rules out goes to 0."""
+        position = jnp.array([self._transform(name).inv(getattr(hyperparameters, name)) for name in self.free], float)
+        return jnp.nan_to_num(position)
+
+    def log_jacobian(self, position: Float[Array, "free"]) -> Any:
+        """The log determinant of `constrain` at this position."""
+        pairs = zip(map(self._transform, self.free), position, strict=True)
+        return sum(transform.log_abs_det_jacobian(value, transform(value)) for transform, value in pairs)
+
+    def log_density(self, hyperparameters: Hyperparameters) -> Any:
+        """The log prior density of the free hyperparameters."""
+        return sum(getattr(self, name).log_prob(getattr(hyperparameters, name)) for name in self.free)
+
+    def sample(self, key: PRNGKeyArray) -> Hyperparameters:
+        """Hyperparameters drawn from these priors."""
+        keys = dict(zip(self.by_name(), jax.random.split(key, len(vars(self))), strict=True))
+        free = {name: getattr(self, name).sample(keys[name]) for name in self.free}
+        return Hyperparameters(**vars(self) | free).astype(float)
+
+    def _transform(self, name: str) -> Any:
+        return biject_to(getattr(self, name).support)
 
 
 class UnitUniform(Distribution):
@@ -45,57 +123,9 @@ class UnitUniform(Distribution):
         return jnp.zeros_like(value)
 
 
-class Priors(NamedTuple):
-    """A NumPyro distribution or a fixed value for each hyperparameter. The defaults are Gamma(1, 1) and Beta(1, 1).
-
-    A *position* holds the free ones, mapped to the real line.
-
-    >>> Priors(theta=0.0).free
-    ['alpha', 'beta']
-    """
-
-    # Validating would start JAX's back end on import.
-    alpha: Any = Exponential(1.0, validate_args=False)
-    theta: Any = UnitUniform()
-    beta: Any = Exponential(1.0, validate_args=False)
-    beta_in: Any = None
-
-    @property
-    def free(self) -> list[str]:
-        """The names of those that are not fixed."""
-        return list(self._distributions())
-
-    def constrain(self, position: Float[Array, "free"]) -> Hyperparameters:
-        """The hyperparameters at this position."""
-        free = {name: self._transform(name)(value) for name, value in zip(self.free, position, strict=True)}
-        return Hyperparameters(**self._asdict() | free).astype(position.dtype)
-
-    def unconstrain(self, hyperparameters: Hyperparameters) -> Float[Array, "free"]:
-        """The inverse of `constrain`. A value that its prior rules out goes to 0."""
-        position = jnp.array([self._transform(name).inv(getattr(hyperparameters, name)) for name in self.free], float)
-        return jnp.nan_to_num(position)
-
-    def log_jacobian(self, position: Float[Array, "free"]) -> Any:
-        """That of `constrain`."""
-        pairs = zip(map(self._transform, self.free), position, strict=True)
-        return sum(transform.log_abs_det_jacobian(value, transform(value)) for transform, value in pairs)
-
-    def log_density(self, hyperparameters: Hyperparameters) -> Any:
-        """That of the free ones."""
-        return sum(prior.log_prob(getattr(hyperparameters, name)) for name, prior in self._distributions().items())
-
-    def sample(self, key: PRNGKeyArray) -> Hyperparameters:
-        """One draw."""
-        keys = dict(zip(self._fields, jax.random.split(key, len(self)), strict=True))
-        free = {name: prior.sample(keys[name]) for name, prior in self._distributions().items()}
-        return Hyperparameters(**self._asdict() | free).astype(float)
-
-    def _distributions(self) -> dict[str, Distribution]:
-        return {name: prior for name, prior in self._asdict().items() if isinstance(prior, Distribution)}
-
-    def _transform(self, name: str) -> Any:
-        return biject_to(getattr(self, name).support)
-
-
-PAPER_PRIORS = Priors()
-AFFINITY_PRIORS = Priors(beta_in=PAPER_PRIORS.beta)
+UNIT_GAMMA = Exponential(1.0, validate_args=False)  # validating would start JAX's back end on import
+# The maximum often lies at α = 0 or θ = 0, and the limits come within 1e-6 nats of it.
+PARTITION = {
+    "alpha": Hyperparameter(UNIT_GAMMA, 1.0, "α", (1e-9, 1e9), (0.1, math.inf), (-20, -4, 7)),
+    "theta": Hyperparameter(UnitUniform(), 0.1, "θ", (0, 1 - 1e-6), (0.01, 0.99), (-25, -4, 25)),
+}

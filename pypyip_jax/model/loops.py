@@ -1,8 +1,8 @@
-"""Scalar loops at the speed of compiled code, for the CPU."""
+"""Scalar loops at the speed of compiled code, and the plain forms of indexing that XLA compiles best."""
 
 import functools
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import jax
@@ -63,3 +63,23 @@ def put(array: Array, index: Array, value: Array, axis: int = 0) -> Array:
 def add(array: Array, index: Array, amount: Array, axis: int = 0) -> Array:
     """`array.at[index].add(amount)` without a scatter."""
     return put(array, index, get(array, index, axis) + amount, axis)
+
+
+def read(values: Array, indices: Array) -> Array:
+    """`values[indices]`, clamped to the array."""
+    return values.at[indices].get(mode="clip", wrap_negative_indices=False)
+
+
+def take(values: Array, indices: Array) -> Array:
+    """`values[indices]`, and 0 past the array."""
+    return values.at[indices].get(mode="fill", fill_value=0, wrap_negative_indices=False)
+
+
+def before(values: Array) -> Array:
+    """For each row, the sum of the earlier rows."""
+    return jnp.cumsum(values, axis=0, dtype=values.dtype) - values
+
+
+def total(terms: Iterable[Array]) -> Array:
+    """The sum of the terms, without the leading 0 of Python's `sum`."""
+    return functools.reduce(operator.add, terms)

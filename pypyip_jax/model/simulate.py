@@ -6,6 +6,8 @@ from jax import lax
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from pypyip_jax.model.hyperparameters import Hyperparameters
+from pypyip_jax.model.likelihood import Likelihood
+from pypyip_jax.model.paper import PAPER
 
 
 def simulate_labels(
@@ -39,6 +41,7 @@ def simulate_tails(
     *,
     seen: Int[Array, "arcs"] | None = None,
     column_labels: Int[Array, "columns"] | None = None,
+    likelihood: Likelihood = PAPER,
 ) -> Int[Array, "arcs"]:
     """The column of each arc, given its head.
 
@@ -50,13 +53,14 @@ def simulate_tails(
         labels: The partition.
         heads: The head of each arc.
         columns: L.
-        hyperparameters: Only β matters, and β_in in the affinity model.
+        hyperparameters: The model's own; α and θ do not matter.
         seen: The columns that these arcs have in the data. They go in the urns first, for the posterior predictive.
-        column_labels: For the affinity model: the community of each column's tail, or −1.
+        column_labels: The community of each column's tail, or −1. The paper's model does without.
+        likelihood: The model, which gives b_js.
     """
     urn_key, copy_key, column_key = jax.random.split(key, 3)
     community = labels[heads if seen is None else jnp.tile(heads, 2)]
-    mass, picked = _fresh_columns(column_key, community, columns, hyperparameters, column_labels)
+    mass, picked = likelihood.draw_columns(column_key, community, columns, column_labels, hyperparameters)
     order, place = jnp.argsort(community), jnp.arange(len(community))
     first = jnp.searchsorted(community[order], community[order])
     repeats = jax.random.uniform(urn_key, place.shape) * (mass[order] + place - first) < place - first
@@ -65,20 +69,3 @@ def simulate_tails(
     source = jnp.where(repeats, jax.random.randint(copy_key, place.shape, first, place), place)
     source = lax.while_loop(lambda source: jnp.any(source != source[source]), lambda source: source[source], source)
     return jnp.zeros_like(picked).at[order].set(picked[order[source]])[-len(heads) :]
-
-
-def _fresh_columns(
-    key: PRNGKeyArray, community: Array, columns: int, hyperparameters: Hyperparameters, column_labels: Array | None
-) -> tuple[Float[Array, "arcs"], Int[Array, "arcs"]]:
-    """B_j, and a column drawn by b_js, for the community of each arc."""
-    if column_labels is None:
-        mass = jnp.full(community.shape, columns * hyperparameters.beta)
-        return mass, jax.random.randint(key, community.shape, 0, columns, jnp.int32)
-    side_key, column_key = jax.random.split(key)
-    order = jnp.argsort(column_labels).astype(jnp.int32)
-    first, end = (jnp.searchsorted(column_labels[order], community, side) for side in ("left", "right"))
-    mass_inside = (end - first) * hyperparameters.beta_in
-    mass = mass_inside + (columns - end + first) * hyperparameters.beta
-    inside = jax.random.uniform(side_key, community.shape) * mass < mass_inside
-    low, high = jnp.where(inside, first, end), jnp.where(inside, end, first + columns)
-    return mass, order[jax.random.randint(column_key, community.shape, low, high) % columns]

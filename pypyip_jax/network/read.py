@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from pypyip_jax.errors import InputError, check_option_names
+from pypyip_jax.errors import InputError
 from pypyip_jax.network import datasets
 from pypyip_jax.network.edge_table import read_edge_table
 from pypyip_jax.network.frames import read_array, read_frame
 from pypyip_jax.network.graphs import read_igraph, read_networkx
 from pypyip_jax.network.matrices import read_matrix
 from pypyip_jax.network.network import Network, ReadOptions, Rows, assemble
+from pypyip_jax.options import check_option_names
 from pypyip_jax.paths import as_path
 
 

@@ -4,15 +4,17 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from pypyip_jax.errors import InputError
 from pypyip_jax.inference.problem import Problem
-from pypyip_jax.inference.settings import check_choice, whole_number
 from pypyip_jax.model.hyperparameters import Hyperparameters, Priors
+from pypyip_jax.model.likelihood import Likelihood
 from pypyip_jax.model.simulate import simulate_labels, simulate_tails
+from pypyip_jax.options import check_choice, whole_number
 from pypyip_jax.posterior.ensemble import Ensemble
 
 Statistic = Callable[[sparse.csr_array], float]
@@ -97,10 +99,12 @@ def check(
     return Check(pd.DataFrame(table), replicates)
 
 
-def simulate(degrees: np.ndarray, priors: Priors, seed: int) -> Simulation:
+def simulate(degrees: np.ndarray, likelihood: Likelihood, priors: Priors, seed: int) -> Simulation:
     """A directed network with repeats, in which each vertex is the head of this many arcs."""
     heads = np.repeat(np.arange(len(degrees)), degrees)
-    labels, hyperparameters, tails = _from_prior(jax.random.key(seed), priors, heads, len(degrees), len(degrees))
+    labels, hyperparameters, tails = _from_prior(
+        jax.random.key(seed), likelihood, priors, heads, np.arange(len(degrees)), len(degrees)
+    )
     edges = pd.DataFrame({"source": heads, "target": tails}).value_counts(sort=False).reset_index(name="weight")
     labels = pd.Series(np.asarray(labels), name="community").rename_axis("vertex")
     return Simulation(edges, labels, jax.tree.map(float, hyperparameters.by_name()))
@@ -110,34 +114,34 @@ def _replicates(
     ensemble: Ensemble, kind: str, count: int, seed: int, heads: np.ndarray, seen: np.ndarray
 ) -> Iterator[Any]:
     problem, keys = ensemble.problem, jax.random.split(jax.random.key(seed), count)
-    vertices, columns = problem.evidence.matrix.shape
+    (vertices, columns), likelihood = problem.evidence.matrix.shape, problem.likelihood
     if kind == "prior":
-        if problem.model != "paper":
-            raise InputError("The affinity model has no prior to simulate from. Use the posterior check.")
-        yield from (_from_prior(key, problem.usable_priors, heads, vertices, columns)[2] for key in keys)
+        if not likelihood.is_generative:
+            raise InputError(f"The {likelihood.name} model has no prior to simulate from. Use the posterior check.")
+        tails = problem.by_column(np.arange(vertices))
+        yield from (_from_prior(key, likelihood, problem.usable_priors, heads, tails, vertices)[2] for key in keys)
         return
     draws = ensemble.sample(min(count, len(ensemble.draws.kept) * len(ensemble.draws.labels)))
     for number, key in enumerate(keys):
-        (labels, hyperparameters), column_labels = draws[number % len(draws)], None
-        if problem.model == "affinity":
-            column_labels = np.full(columns, -1, np.int32)
-            column_labels[problem.evidence.own_columns] = labels[:, None]
-        yield _simulate_tails(key, labels, heads, columns, hyperparameters, seen=seen, column_labels=column_labels)
+        labels, hyperparameters = draws[number % len(draws)]
+        given = {"seen": seen, "column_labels": problem.by_column(labels), "likelihood": likelihood}
+        yield _simulate_tails(key, labels, heads, columns, hyperparameters, **given)
 
 
 _simulate_tails = jax.jit(simulate_tails, static_argnums=3)
 
 
 def _draw_from_prior(
-    key: Any, priors: Priors, heads: Any, vertices: int, columns: int
+    key: Any, likelihood: Likelihood, priors: Priors, heads: Any, tails: Any, vertices: int
 ) -> tuple[Any, Hyperparameters, Any]:
     keys = jax.random.split(key, 3)
     hyperparameters = priors.sample(keys[0])
     labels = simulate_labels(keys[1], vertices, hyperparameters.alpha, hyperparameters.theta)
-    return labels, hyperparameters, simulate_tails(keys[2], labels, heads, columns, hyperparameters)
+    given: Any = {"column_labels": jnp.append(labels, -1)[tails], "likelihood": likelihood}
+    return labels, hyperparameters, simulate_tails(keys[2], labels, heads, len(tails), hyperparameters, **given)
 
 
-_from_prior = jax.jit(_draw_from_prior, static_argnums=(3, 4))
+_from_prior = jax.jit(_draw_from_prior, static_argnums=5)
 
 
 def _as_matrix(problem: Problem, heads: np.ndarray, columns: np.ndarray) -> sparse.csr_array:

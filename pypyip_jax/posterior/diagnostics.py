@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pypyip_jax.inference.storage import arviz_groups
+from pypyip_jax.inference.record import arviz_groups
 
 MOST_R_HAT = 1.05
 LEAST_ESS = 100

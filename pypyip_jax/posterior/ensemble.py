@@ -9,7 +9,7 @@ import pandas as pd
 
 from pypyip_jax.errors import InputError
 from pypyip_jax.inference.draws import Draws
-from pypyip_jax.inference.storage import Record
+from pypyip_jax.inference.record import Record
 from pypyip_jax.model.hyperparameters import Hyperparameters
 from pypyip_jax.posterior.diagnostics import Convergence, judge
 from pypyip_jax.posterior.matching import by_size, match_draws, renumbered
@@ -79,7 +79,8 @@ class Ensemble:
         """The labels and hyperparameters of `spaced` draws. Without draws, those of the best partition."""
         if self.run.draws is None:
             return [(self.labels, self.partition.hyperparameters)]
-        traces, kept = Hyperparameters._make(map(self.draws.traces.get, Hyperparameters._fields)), self.draws.kept
+        traces = Hyperparameters(**{name: self.draws.traces[name] for name in self.problem.likelihood.declared})
+        kept = self.draws.kept
 
         def at(chain: int, place: int) -> tuple[np.ndarray, Hyperparameters]:
             return self.draws.labels[chain, place], jax.tree.map(lambda values: values[chain, kept[place]], traces)

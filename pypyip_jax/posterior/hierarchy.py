@@ -2,16 +2,16 @@
 
 from typing import NamedTuple
 
+import jax
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.special import gammaln
 
 from pypyip_jax.errors import InputError
 from pypyip_jax.inference.problem import Problem
-from pypyip_jax.model.arcs import Columns
-from pypyip_jax.model.density import pattern_mass
+from pypyip_jax.model.arcs import Arcs
+from pypyip_jax.model.conditional import log_community
 from pypyip_jax.model.hyperparameters import Hyperparameters
+from pypyip_jax.model.special import wide_types
 from pypyip_jax.posterior.matching import by_size
 
 MOST_COMMUNITIES = 10_000
@@ -62,12 +62,17 @@ class Hierarchy(NamedTuple):
         return by_size(group[:count])
 
 
-def build_hierarchy(problem: Problem, labels: np.ndarray, hyperparameters: Hyperparameters) -> Hierarchy:
-    """The hyperparameters stay as they are. A merge against what is known comes last, whatever it costs."""
+def build_hierarchy(problem: Problem, arcs: Arcs, labels: np.ndarray, hyperparameters: Hyperparameters) -> Hierarchy:
+    """The tree over these communities, at fixed hyperparameters. A merge against what is known comes last."""
     count = int(labels.max()) + 1
     if count > MOST_COMMUNITIES:
         raise InputError(f"A hierarchy is limited to {MOST_COMMUNITIES:,} communities, and this fit has {count:,}.")
-    state = _Communities(problem, labels, hyperparameters)
+    with wide_types(True):
+        return _merge_all(_Communities(problem, arcs, labels, jax.tree.map(np.float64, hyperparameters)))
+
+
+def _merge_all(state: "_Communities") -> Hierarchy:
+    count, hyperparameters = len(state.sizes), state.hyperparameters
     costs = np.stack([state.costs_with(community) for community in range(count)])
     partners, nodes, rows = costs.argmin(axis=1), np.arange(count), []
     for left in range(count - 1, 0, -1):
@@ -77,7 +82,7 @@ def build_hierarchy(problem: Problem, labels: np.ndarray, hyperparameters: Hyper
             hyperparameters.alpha + left * hyperparameters.theta
         )
         arcs = state.totals[[kept, gone]]
-        mixing = -state.columns.power * arcs @ np.log(arcs / arcs.sum())
+        mixing = -state.power * arcs @ np.log(arcs / arcs.sum())
         state.merge(kept, gone)
         rows.append((*sorted(nodes[[kept, gone]]), cost, mixing, state.sizes[kept], left))
         nodes[kept] = 2 * count - 1 - left
@@ -91,80 +96,35 @@ def build_hierarchy(problem: Problem, labels: np.ndarray, hyperparameters: Hyper
 
 
 class _Communities:
-    """The first cells of the partition, and who owns each now, give any community's cost with all the others."""
+    """The communities that are left, and what it costs to merge any with the others."""
 
     PENALTY = 1e13  # above any cost
 
-    def __init__(self, problem: Problem, labels: np.ndarray, hyperparameters: Hyperparameters) -> None:
-        evidence, count = problem.evidence, labels.max() + 1
-        members = sparse.csr_array((np.ones(len(labels), np.int64), (labels, np.arange(len(labels)))))
-        by_community = members @ evidence.matrix
-        self.by_column = by_community.tocsc()  # a merge moves counts to one cell, and leaves 0 in the other
-        self.columns_of = np.split(by_community.indices, by_community.indptr[1:-1])
-        self.sizes, self.totals = np.bincount(labels), by_community.sum(axis=1)
-        self.hyperparameters, self.is_affinity = hyperparameters, hyperparameters.beta_in is not None
-        own_columns, width = evidence.own_columns, evidence.matrix.shape[1]
-        self.columns = Columns(width, own_columns.shape[1], evidence.power if self.is_affinity else 1)  # type: ignore[arg-type]
-        self.owners = np.full(width, count)
-        self.owners[own_columns] = labels[:, None]
+    def __init__(self, problem: Problem, arcs: Arcs, labels: np.ndarray, hyperparameters: Hyperparameters) -> None:
+        self.likelihood, self.columns, self.hyperparameters = problem.likelihood, problem.columns, hyperparameters
+        self.store, self.power = (
+            self.likelihood.merge_store(arcs, labels, hyperparameters),
+            self.likelihood.power(self.columns),
+        )
+        self.sizes, self.totals = np.bincount(labels), np.bincount(labels, problem.evidence.matrix.sum(axis=1))
         self.holds = np.bincount(labels, 0 * labels if problem.held is None else problem.held >= 0) > 0
         self.sides = np.bincount(labels, 0 * labels if problem.sides is None else problem.sides) > 0
 
     def costs_with(self, community: int, *, penalise: bool = True) -> np.ndarray:
         """The log posterior lost by merging with each other community, apart from the seat α + Kθ."""
-        beta, beta_in, count = self.hyperparameters.beta, self.hyperparameters.beta_in, len(self.sizes)
-        columns = self.columns_of[community]
-        cells, place = self._cells(columns)
-        others, theirs = self.by_column.indices[cells], self.by_column.data[cells]
-        own = np.bincount(place, theirs * (others == community), len(columns))
-        base: object = beta
-        gain = np.zeros(count)
-        if self.is_affinity:
-            owners = self.owners[columns]
-            base = np.where((owners[place] == community) | (owners[place] == others), beta_in, beta)
-            gain += np.bincount(owners, self._welcome(own), count + 1)[:count]
-            inward = self._cells(np.flatnonzero(self.owners == community))[0]
-            gain += np.bincount(self.by_column.indices[inward], self._welcome(self.by_column.data[inward]), count)
-        gain += np.bincount(others, _log_rising(own[place] + base, theirs) - _log_rising(base, theirs), count)
         sizes, totals = np.maximum(self.sizes, 1), self.totals
         joined = self._score(np.minimum(sizes + sizes[community], self.sizes.sum()), totals + totals[community])
         apart = self._score(sizes, totals)
-        costs = apart + apart[community] - joined - self.columns.power * gain
+        costs = apart + apart[community] - joined - self.power * self.store.gains(community)
         if penalise:
             costs += self.PENALTY * ((self.holds & self.holds[community]) | (self.sides != self.sides[community]))
-        return np.where((self.sizes > 0) & (np.arange(count) != community), costs, np.inf)
+        return np.where((self.sizes > 0) & (np.arange(len(sizes)) != community), costs, np.inf)
 
     def merge(self, kept: int, gone: int) -> None:
-        columns = self.columns_of[kept] = np.union1d(self.columns_of[kept], self.columns_of[gone])
-        cells, place = self._cells(columns)
-        mine = np.isin(self.by_column.indices[cells], (kept, gone))
-        cells, place = cells[mine], place[mine]
-        sums = np.bincount(place, self.by_column.data[cells])
-        self.by_column.indices[cells] = kept
-        self.by_column.data[cells] = np.where(np.diff(place, prepend=-1) > 0, sums[place], 0)
-        self.owners[self.owners == gone] = kept
+        self.store.merge(kept, gone)
         self.holds[kept] |= self.holds[gone]
         for values in self.sizes, self.totals:
             values[kept], values[gone] = values[kept] + values[gone], 0
 
-    def _cells(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The cells of these columns that hold a count, and the place of each one's column."""
-        starts, lengths = (
-            self.by_column.indptr[columns],
-            self.by_column.indptr[columns + 1] - self.by_column.indptr[columns],
-        )
-        place = np.repeat(np.arange(len(columns)), lengths)
-        cells = np.arange(len(place)) + (starts - np.cumsum(lengths) + lengths)[place]
-        live = self.by_column.data[cells] > 0
-        return cells[live], place[live]
-
-    def _welcome(self, counts: np.ndarray) -> np.ndarray:
-        return _log_rising(self.hyperparameters.beta_in, counts) - _log_rising(self.hyperparameters.beta, counts)
-
     def _score(self, sizes: np.ndarray, totals: np.ndarray) -> np.ndarray:
-        mass = pattern_mass(sizes, self.columns, self.hyperparameters)
-        return _log_rising(1 - self.hyperparameters.theta, sizes - 1) - self.columns.power * _log_rising(mass, totals)
-
-
-def _log_rising(base: object, factors: np.ndarray) -> np.ndarray:
-    return gammaln(base + factors) - gammaln(base)
+        return np.asarray(log_community(sizes, totals, self.columns, self.hyperparameters, self.likelihood))

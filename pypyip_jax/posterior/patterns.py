@@ -58,11 +58,12 @@ class Patterns:
     def __init__(self, view: View, labels: np.ndarray, hyperparameters: Hyperparameters) -> None:
         self.view, self.communities = view, int(labels.max()) + 1
         self.labels = view.problem.by_vertex(labels.astype(np.int32), self.communities)
-        self.outside = float(hyperparameters.beta)
-        self.inside = self.outside if hyperparameters.beta_in is None else float(hyperparameters.beta_in)
+        likelihood = view.problem.likelihood
+        self.inside, self.outside = map(float, likelihood.concentrations(hyperparameters))
         self.sizes = np.bincount(labels, minlength=self.communities + 1)
         self.tails = len(view.problem.evidence.tails)
-        self.layer_mass = self.sizes * self.inside + (self.tails - self.sizes) * self.outside
+        one_layer = view.problem.columns._replace(total=self.tails, layers=1)  # type: ignore[arg-type]
+        self.layer_mass = np.asarray(likelihood.mass(self.sizes, one_layer, hyperparameters), float)
         self.totals = np.bincount(self.labels, view.degrees, self.communities + 1) + view.all_layers * self.layer_mass
 
     @cached_property

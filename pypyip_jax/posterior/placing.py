@@ -2,14 +2,17 @@
 
 from typing import Any
 
+import jax
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.special import gammaln, softmax
+from scipy.special import softmax
 
 from pypyip_jax.errors import InputError
 from pypyip_jax.inference.problem import Problem
+from pypyip_jax.model.conditional import log_seats
 from pypyip_jax.model.hyperparameters import Hyperparameters
+from pypyip_jax.model.special import log_rising
 from pypyip_jax.network.columns import weight_classes
 from pypyip_jax.posterior.ensemble import Ensemble
 from pypyip_jax.posterior.limits import check_table
@@ -70,19 +73,14 @@ def _log_conditional(
     evidence, count = problem.evidence, labels.max() + 1
     members = sparse.csr_array((np.ones(len(labels)), (np.arange(len(labels)), labels)), (len(labels), count + 1))
     used, sizes = np.unique(arcs.indices), np.append(np.bincount(labels), 0)
-    cells = (evidence.matrix[:, used].T @ members).tocsr()
-    mass = evidence.matrix.shape[1] * values.beta + evidence.matrix.sum(axis=1) @ members
-    if values.beta_in is not None:
-        own_columns = evidence.own_columns
-        owners = sparse.csr_array(
-            (np.ones(own_columns.size), (own_columns.ravel(), np.repeat(labels, own_columns.shape[1]))),
-            (evidence.matrix.shape[1], count + 1),
-        )
-        cells = cells + (values.beta_in - values.beta) * owners[used]
-        mass = mass + (values.beta_in - values.beta) * own_columns.shape[1] * sizes
-    scores = gammaln(mass) - gammaln(mass + arcs.sum(axis=1)[:, None])
+    values, (inside, outside) = jax.tree.map(np.float64, values), map(float, problem.likelihood.concentrations(values))
+    owners = problem.by_column(labels)[used]
+    own = sparse.csr_array((owners >= 0, (np.arange(len(used)), np.maximum(owners, 0))), (len(used), count + 1))
+    cells = (evidence.matrix[:, used].T @ members + (inside - outside) * own).tocsr()  # N_js + b_js, less `outside`
+    mass = np.asarray(problem.likelihood.mass(sizes, problem.columns, values)) + evidence.matrix.sum(axis=1) @ members
+    scores = -log_rising(mass, arcs.sum(axis=1)[:, None])
     for weight in np.unique(arcs.data):
-        boosts, base = cells.copy(), values.beta + cells.data
-        boosts.data = gammaln(base + weight) - gammaln(base) - gammaln(values.beta + weight) + gammaln(values.beta)
+        boosts = cells.copy()
+        boosts.data = log_rising(outside + cells.data, weight) - log_rising(outside, weight)
         scores += ((arcs[:, used] == weight) @ boosts).toarray()
-    return scores + np.log(np.where(sizes > 0, sizes - values.theta, values.alpha + count * values.theta))
+    return scores + log_seats(sizes, sizes == 0, count, values)

@@ -9,7 +9,7 @@ import pandas as pd
 
 import pypyip_jax as pp
 from paper.methods import Task
-from pypyip_jax.posterior.holdout import split_links
+from pypyip_jax.workflows.holdout import split_links
 
 MUSCULOSKELETAL = "musculoskeletal"
 KINDS = {

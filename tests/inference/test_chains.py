@@ -9,13 +9,13 @@ from pypyip_jax import InputError
 from pypyip_jax.inference import backend as backends
 from pypyip_jax.inference import chains, memory
 from pypyip_jax.inference.draws import Draws
-from pypyip_jax.model import Arcs
+from pypyip_jax.model import Arcs, Paper
 
 
 def draws_from(capacity, *, parallel, rounds=(60,)):
     """Chains that start in one community, and drift towards one for each vertex."""
     arcs = Arcs.from_matrix(nx.to_scipy_sparse_array(nx.cycle_graph(120)))
-    backend = backends.Backend(arcs, jax.devices(None if parallel else "cpu")[:1], parallel=parallel)
+    backend = backends.Backend(arcs, jax.devices(None if parallel else "cpu")[:1], Paper(), parallel=parallel)
     count = 2 if parallel else 1
     start = {"labels": np.zeros((count, 120), np.int32)}
     start |= {name: np.full(count, value) for name, value in (("alpha", 1.0), ("theta", 0.5), ("beta", 1.0))}
@@ -56,7 +56,7 @@ def test_kept_labels_are_bounded_and_evenly_spaced_however_they_arrive(lengths):
 
 
 def test_chains_run_in_batches_and_what_cannot_fit_is_refused(monkeypatch, lesmis):
-    backend = backends.Backend(Arcs.from_matrix(lesmis), jax.devices()[:1], parallel=True)
+    backend = backends.Backend(Arcs.from_matrix(lesmis), jax.devices()[:1], Paper(), parallel=True)
     monkeypatch.setattr(memory.Memory, "available", lambda self: self.needed(64, 7))
     assert backend.batches(8, 64) == [range(3), range(3, 6), range(6, 8)]
     monkeypatch.setattr(memory.Memory, "available", lambda self: 1000)

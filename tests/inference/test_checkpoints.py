@@ -132,6 +132,6 @@ def test_another_fit_is_not_resumed_or_replaced(unbroken, tmp_path):
 
 def test_ctrl_c_while_the_results_are_made_loses_nothing(unbroken, monkeypatch, tmp_path):
     monkeypatch.setattr(sys, "ps1", ">>> ", raising=False)
-    monkeypatch.setattr(pp.Fit, "summary", lambda *_, **__: press_ctrl_c())
+    monkeypatch.setattr("pypyip_jax.display.summary.facts", lambda *_, **__: press_ctrl_c())
     pp.fit("lesmis", out=tmp_path, **OPTIONS)
     assert_same(pp.load(tmp_path), unbroken)

@@ -19,16 +19,16 @@ import jax, numpy as np
 import pypyip_jax as pp
 from pypyip_jax.inference.backend import Backend
 from pypyip_jax.inference.batches import across_chains
-from pypyip_jax.inference.problem import Problem
-from pypyip_jax.inference.run import Runner, Watch
+from pypyip_jax.inference.problem import pose
+from pypyip_jax.inference.run import Runner, Monitor
 from pypyip_jax.inference.settings import Settings
 
-problem = Problem(pp.read_network("lesmis"))
+[problem] = pose("lesmis", [pp.model.Paper()])
 runner = Runner(problem, Settings(chains=5, draws=20, split_merge=False), parallel=True)
 where = across_chains(lambda own, arcs: jax.lax.axis_index("chains"))(np.zeros(5), runner.backend.arcs)
 assert where.tolist() == [0, 0, 1, 1, 2]
 assert Runner(problem, Settings(), parallel=True).settings.chains == 9
-runner.go(Watch())
+runner.go(Monitor())
 run = runner.so_far()
 assert run.device == "3 × cpu"
 assert run.best.log_posterior > -1976

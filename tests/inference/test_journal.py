@@ -9,9 +9,10 @@ import pytest
 import pypyip_jax as pp
 from pypyip_jax.inference import cycles, storage
 from pypyip_jax.inference.problem import pose
-from pypyip_jax.inference.run import Runner, Watch
+from pypyip_jax.inference.record import Record
+from pypyip_jax.inference.run import Monitor, Runner
 from pypyip_jax.inference.settings import Settings
-from pypyip_jax.inference.storage import Record
+from pypyip_jax.model.catalogue import MODELS
 from tests.commands import EAGER, wait_until
 
 # The search stands still after its twelfth anneal, as it seems to on a large network.
@@ -47,13 +48,13 @@ def anneals(monkeypatch):
 )
 def test_a_search_is_stopped_at_every_step(graph, model, parallel, anneals, monkeypatch, tmp_path):
     monkeypatch.setattr("pypyip_jax.inference.run.effort_for", lambda *_, **__: pp.inference.search.Effort(1e-3, 3))
-    [problem], settings = pose(graph, [model]), Settings(chains=2 if parallel else 1, draws=0)
+    [problem], settings = pose(graph, [MODELS[model]]), Settings(chains=2 if parallel else 1, draws=0)
     unbroken = Runner(problem, settings, parallel=parallel)
-    unbroken.go(Watch())
+    unbroken.go(Monitor())
     work, run, stops = len(anneals), None, 0
     while not (run and run.finished):
         runner = Runner(problem, settings, run, parallel=parallel)
-        runner.go(Watch(deadline=0))
+        runner.go(Monitor(deadline=0))
         run, stops = runner.so_far(), stops + 1
         if stops % 7 == 1:
             storage.save(Record(problem, run, "", {}), tmp_path / "fit.nc")

@@ -37,4 +37,4 @@ def test_a_fit_past_the_limit_of_its_control_group_is_refused(limit, membership,
 def test_a_device_without_statistics_has_the_machines_memory(limit):
     limit("0::/", {"memory.max": "max"})
     device = SimpleNamespace(platform="gpu", memory_stats=lambda: None)
-    assert memory.Memory(None, device, True).available() == int(0.8 * psutil.virtual_memory().total)
+    assert memory.Memory(None, None, device, True).available() == int(0.8 * psutil.virtual_memory().total)

@@ -4,19 +4,19 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from pypyip_jax import read_network
 from pypyip_jax.inference import cycles
-from pypyip_jax.inference.problem import Problem
-from pypyip_jax.inference.run import Runner, Watch
+from pypyip_jax.inference.problem import pose
+from pypyip_jax.inference.run import Monitor, Runner
 from pypyip_jax.inference.settings import Settings
+from pypyip_jax.model import Paper
 from tests import oracle
 
 LESMIS_BEST = -1973.83
 
 
 def run_quietly(matrix, *, parallel=None, advance=id, **settings):
-    runner = Runner(Problem(read_network(matrix)), Settings(**settings), parallel=parallel)
-    runner.go(Watch(lambda stage, total: contextlib.nullcontext(advance)))
+    runner = Runner(pose(matrix, [Paper()])[0], Settings(**settings), parallel=parallel)
+    runner.go(Monitor(lambda stage, total: contextlib.nullcontext(advance)))
     return runner.so_far()
 
 

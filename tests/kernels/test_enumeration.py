@@ -1,19 +1,22 @@
 """Independent chains from one start must end in the enumerated posterior."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from pypyip_jax.kernels import Sequential, chromatic_blocks, gibbs_sweep, split_merge
+from pypyip_jax.kernels import Sequential, State, chromatic_blocks, compose, split_merge_kernel, sweep_kernel
 from pypyip_jax.kernels.start import conform
-from pypyip_jax.model import Arcs, Hyperparameters
 from pypyip_jax.network.columns import build_evidence
 from pypyip_jax.network.read import read_network
-from tests import oracle
+from tests import models, oracle
 
 CHAINS, SWEEPS, SPLIT_MERGES = 12_000, 24, 40
-PAPER, ASSORTATIVE, DISASSORTATIVE = (0.7, 0.3, 0.4), (0.7, 0.3, 0.2, 1.1), (0.7, 0.3, 0.6, 0.1)
+ALPHA, THETA = 0.7, 0.3
+PAPER, ASSORTATIVE, DISASSORTATIVE = {"beta": 0.4}, {"beta": 0.2, "beta_in": 1.1}, {"beta": 0.6, "beta_in": 0.1}
+TOY = {"background": 0.25}
 
 
 def evidence_of(*columns, weight_as="classes", direction="both", **options):
@@ -38,69 +41,70 @@ TARGETS = {
     "affinity, both directions, held labels": (DIRECTED, ASSORTATIVE, HELD),
     "affinity, out": (OUT, DISASSORTATIVE, {}),
     "affinity, in, sides": (evidence_of(*ARCS[::-1], directed=True, direction="in"), ASSORTATIVE, SIDES),
+    "toy, repeats": (REPEATS, TOY, {}),
+    "toy, out, held labels": (OUT, TOY, {"held": HELD["held"][:6]}),
 }
 # Each gives the schedule and the capacity.
 SCHEDULES = {
-    "table": lambda arcs: (Sequential(), 15),
-    "lists, strangers thinned": lambda arcs: (Sequential(slots_per_tick=0.0), None),
-    "lists, thinned or all scored by turns": lambda arcs: (Sequential(slots_per_tick=2.0), None),
-    "blocks": lambda arcs: (chromatic_blocks(arcs, 2), 15),
+    "table": lambda arcs, model: (Sequential(), 15),
+    "lists, strangers thinned": lambda arcs, model: (Sequential(slots_per_tick=0.0), None),
+    "lists, thinned or all scored by turns": lambda arcs, model: (Sequential(slots_per_tick=2.0), None),
+    "blocks": lambda arcs, model: (chromatic_blocks(arcs, 2, likelihood=model), 15),
 }
 
 
 def assert_exact(target, move, steps, chains=CHAINS):
-    """`move` makes a kernel `(key, labels, hyperparameters)` for these arcs."""
-    evidence, values, known = TARGETS[target]
-    matrix, hyperparameters = evidence.matrix.toarray(), Hyperparameters(*jnp.array(values))
-    affinity = {"own_columns": evidence.own_columns, "power": evidence.power} if len(values) == 4 else {}
-    arcs = Arcs.from_matrix(matrix, **affinity, **known)
-    kernel = move(arcs)
+    """`move` makes the kernels for these arcs and this likelihood."""
+    evidence, own, known = TARGETS[target]
+    arcs, vertices = models.arcs_of(evidence, **known), len(evidence.heads)
+    kernel = compose(*move(arcs, models.likelihood_for(own)))
 
     def chain(key):
-        def step(labels, key):
-            labels, info = kernel(key, labels, hyperparameters)
-            return labels, info.overflow
+        def step(state, key):
+            state, infos = kernel(key, state)
+            return state, jnp.array([info.overflow for info in infos])
 
-        return jax.lax.scan(step, conform(arcs, jnp.zeros(len(matrix), jnp.int32)), jax.random.split(key, steps))
+        start = State(conform(arcs, jnp.zeros(vertices, jnp.int32)), models.hyperparameters_of(ALPHA, THETA, own))
+        return jax.lax.scan(step, start, jax.random.split(key, steps))
 
-    labels, overflow = jax.jit(jax.vmap(chain))(jax.random.split(jax.random.key(0), chains))
+    (labels, _), overflow = jax.jit(jax.vmap(chain))(jax.random.split(jax.random.key(0), chains))
 
     assert not overflow.any()
-    expected = oracle.posterior(matrix, *values, **affinity, **known)
+    expected = oracle.posterior(
+        vertices, ALPHA, THETA, functools.partial(models.log_likelihood, evidence, own), **known
+    )
     assert oracle.goodness_of_fit(oracle.partition_frequencies(labels), expected) > oracle.FALSE_ALARM
 
 
-@pytest.mark.parametrize("schedule_name", SCHEDULES)
-@pytest.mark.parametrize("target", TARGETS)
+# The toy model has no strangers to thin.
+@pytest.mark.parametrize(
+    ("target", "schedule_name"),
+    [(target, name) for target in TARGETS for name in SCHEDULES if not ("toy" in target and "turns" in name)],
+)
 def test_sweeps(target, schedule_name, request):
     if schedule_name != "blocks":
         request.getfixturevalue("on_cpu")
 
-    def move(arcs):
-        schedule, capacity = SCHEDULES[schedule_name](arcs)
-        return lambda key, labels, values: gibbs_sweep(key, labels, arcs, schedule, values, capacity=capacity)
+    def move(arcs, likelihood):
+        schedule, capacity = SCHEDULES[schedule_name](arcs, likelihood)
+        return [sweep_kernel(arcs, schedule, capacity=capacity, likelihood=likelihood)]
 
     assert_exact(target, move, SWEEPS)
 
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_split_merge_alone(target):
-    def move(arcs):
-        return lambda key, labels, values: split_merge(key, labels, arcs, values, capacity=8)
+    def move(arcs, likelihood):
+        return [split_merge_kernel(arcs, capacity=8, likelihood=likelihood)]
 
     assert_exact(target, move, SPLIT_MERGES * (3 if TARGETS[target][2] else 1), chains=CHAINS // 3)
 
 
 @pytest.mark.parametrize("target", ["simple", "affinity, both directions, held labels"])
 def test_every_move_together(float64, target):
-    def move(arcs):
-        blocks = chromatic_blocks(arcs, 2)
-
-        def kernel(key, labels, values):
-            sweep_key, split_key = jax.random.split(key)
-            labels, _ = gibbs_sweep(sweep_key, labels, arcs, blocks, values, capacity=15)
-            return split_merge(split_key, labels, arcs, values, capacity=15)
-
-        return kernel
+    def move(arcs, likelihood):
+        options = {"capacity": 15, "likelihood": likelihood}
+        blocks = chromatic_blocks(arcs, 2, likelihood=likelihood)
+        return sweep_kernel(arcs, blocks, **options), split_merge_kernel(arcs, **options)
 
     assert_exact(target, move, SWEEPS // 2)

@@ -10,9 +10,9 @@ import pytest
 from numpyro.infer import HMC, MCMC, NUTS
 from scipy import stats
 
-from pypyip_jax import model
-from pypyip_jax.inference.backend import wide_types
+from pypyip_jax import kernels, model
 from pypyip_jax.kernels import PartitionGibbs, Sequential, Slice, chromatic_blocks
+from pypyip_jax.model.special import wide_types
 from pypyip_jax.posterior.diagnostics import import_arviz
 from tests import oracle
 
@@ -31,7 +31,7 @@ def simulated():
 
     def simulate(key):
         keys = jax.random.split(key, 3)
-        hyperparameters = model.Priors().sample(keys[0])
+        hyperparameters = model.Paper().priors().sample(keys[0])
         labels = model.simulate_labels(keys[1], VERTICES, hyperparameters.alpha, hyperparameters.theta)
         tails = model.simulate_tails(keys[2], labels, HEADS, VERTICES, hyperparameters)
         matrix = jnp.zeros((VERTICES, VERTICES), int).at[HEADS, tails].add(1)
@@ -65,11 +65,22 @@ def features(parameters, matrices):
     return np.array([alpha, theta, beta, communities, cells, *ties, *np.square(centred)])
 
 
-@pytest.mark.parametrize("name", KERNELS)
+def composed_chain(key, start, arcs):
+    step = kernels.compose(
+        kernels.sweep_kernel(arcs, Sequential(), capacity=16), kernels.hyperparameter_kernel(arcs, capacity=16)
+    )
+    state = kernels.State(start.pop("labels"), model.Hyperparameters(**start))
+    end, _ = jax.lax.scan(lambda state, key: step(key, state), state, jax.random.split(key, STEPS))
+    return {"labels": end.labels, **end.hyperparameters.by_name()}
+
+
+@pytest.mark.parametrize("name", [*KERNELS, "composed"])
 def test_labels_and_hyperparameters_keep_their_joint_distribution(on_cpu, float64, simulated, name):
     before, matrices, arcs = simulated
 
     def chain(key, start, arcs):
+        if name == "composed":
+            return composed_chain(key, start, arcs)
         kernel = PartitionGibbs(KERNELS[name], capacity=16, split_merges=int(name == "slice"))
         state = kernel.init(key, 0, start, (arcs, Sequential()))
         return jax.lax.fori_loop(0, STEPS, lambda _, state: kernel.sample(state, (arcs, Sequential())), state).z
@@ -107,7 +118,7 @@ def test_numpyro_runs_the_kernel(lesmis, inner, chain_method, parallel, request)
     assert not extra["overflow"].any()
     labels, (alpha, theta, beta) = (
         np.array(draws["labels"][1, -1]),
-        (float(draws[name][1, -1]) for name in model.Priors().free),
+        (float(draws[name][1, -1]) for name in model.Paper().priors().free),
     )
     expected = (
         oracle.log_prior(labels, alpha, theta) + oracle.log_likelihood(lesmis.toarray(), labels, beta) - alpha - beta

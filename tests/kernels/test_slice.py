@@ -7,8 +7,9 @@ import pytest
 from numpyro.infer import MCMC
 from scipy import stats
 
-from pypyip_jax.kernels import Slice, noise
+from pypyip_jax.kernels import Slice
 from pypyip_jax.kernels.slice import slice_step
+from pypyip_jax.model import noise
 from tests import oracle
 
 

@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from pypyip_jax import model
-from pypyip_jax.inference.backend import wide_types
 from pypyip_jax.model.counts import packed_cells, tabled_cells
-from pypyip_jax.model.special import log_rising
+from pypyip_jax.model.special import log_rising, wide_types
 from tests import oracle
 
 

@@ -30,7 +30,7 @@ def saved(tmp_path):
 
 
 def held(known, network=PATH):
-    [problem] = pose(network, ["paper"], known=known)
+    [problem] = pose(network, [pp.model.Paper()], known=known)
     places = zip(problem.network.names, problem.held, strict=True)
     return {name: problem.held_names[place] for name, place in places if place >= 0}
 

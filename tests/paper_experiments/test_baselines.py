@@ -12,8 +12,8 @@ from paper.methods import METHODS, Task
 from scipy import integrate, special, stats
 from sklearn.metrics import adjusted_mutual_info_score, roc_auc_score
 
-from pypyip_jax.inference.backend import wide_types
 from pypyip_jax.model.counts import Histogram
+from pypyip_jax.model.special import wide_types
 from tests import oracle
 
 TINY = Task(np.array([[0, 1], [0, 2], [1, 2], [2, 3]]))

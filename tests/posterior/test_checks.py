@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import pypyip_jax as pp
-from pypyip_jax.posterior import holdout
+from pypyip_jax.workflows import holdout
 from tests.fits import made_up
 
 AS_COUNTS = {"directed": True, "direction": "out", "weight": True, "weight_as": "counts"}

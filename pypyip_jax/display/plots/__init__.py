@@ -1,6 +1,6 @@
 """The pictures of a fit."""
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib import colormaps
@@ -15,10 +15,8 @@ from pypyip_jax.display.plots.tree import draw_tree
 from pypyip_jax.display.text import symbol
 from pypyip_jax.display.vertices import DOUBTFUL_BELOW, Vertices, evenly_spaced
 from pypyip_jax.errors import InputError
-from pypyip_jax.inference.settings import check_choice
-
-if TYPE_CHECKING:
-    from pypyip_jax.result import Fit
+from pypyip_jax.options import check_choice
+from pypyip_jax.posterior.estimates import Estimates
 
 Order = Literal["size", "hierarchy"]
 MOST_FLOWS_WRITTEN = 14  # communities
@@ -30,7 +28,7 @@ BLUE, ORANGE = "#4d74a3", "#e69f00"
 class Plots:
     """Each method draws on `ax`, or on a new figure, and returns the axes. Colours agree across all of them."""
 
-    def __init__(self, fit: "Fit") -> None:
+    def __init__(self, fit: Estimates) -> None:
         self._fit, self._vertices = fit, Vertices(fit)
 
     def matrix(self, ax: Axes | None = None, *, truth: Any = None, order: Order = "size", layer: Any = None) -> Axes:
@@ -157,14 +155,15 @@ class Plots:
         ax.margins(x=0)
         ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
         ax.yaxis.set_major_formatter(lambda value, _: f"{value:,.10g}".replace("-", "−"))
-        return canvas.open_frame(ax, "draw", symbol(quantity))
+        return canvas.open_frame(ax, "draw", symbol(quantity, self._fit.record.problem.likelihood))
 
     def beta(self, ax: Axes | None = None) -> Axes:
-        """A box of each chain's β, for up to 16 chains; under the affinity model, of β inside and outside."""
-        traces = self._fit.ensemble.draws.traces
-        ax = canvas.axes_or_new(ax, 5, 3)
-        boxes = {"beta": BLUE, "beta_in": ORANGE} if "beta_in" in traces else {"beta": BLUE}
-        chains = np.arange(min(len(traces["beta"]), MOST_BOXES))
+        """A box for each of up to 16 chains, of β; or of the first two hyperparameters that the model adds."""
+        traces, likelihood = self._fit.ensemble.draws.traces, self._fit.record.problem.likelihood
+        if not (boxes := dict(zip(likelihood.hyperparameters, (BLUE, ORANGE), strict=False))):
+            raise InputError(f"The {likelihood.name} model has no hyperparameter of its own. Try `plot.traces`.")
+        ax, chains = canvas.axes_or_new(ax, 5, 3), np.arange(min(len(traces["lp"]), MOST_BOXES))
+        symbols = [symbol(name, likelihood) for name in boxes]
         for offset, (name, colour) in enumerate(boxes.items()):
             places = chains + 0.36 * (offset - (len(boxes) - 1) / 2)
             box = {"facecolor": colour, "linewidth": 0}
@@ -181,9 +180,11 @@ class Plots:
         ax.set_xticks(chains, map(str, chains))
         if len(boxes) > 1:
             ax.set_yscale("log" if ax.dataLim.y1 > 30 * ax.dataLim.y0 else "linear")
-            _legend(ax, [Patch(color=ORANGE, label="inside"), Patch(color=BLUE, label="outside")])
-        part = f" (first {len(chains)} of {len(traces['beta']):,})" * (len(chains) < len(traces["beta"]))
-        return canvas.open_frame(ax, f"chain{part}", "β")
+            _legend(
+                ax, [Patch(color=colour, label=label) for colour, label in zip(boxes.values(), symbols, strict=True)]
+            )
+        part = f" (first {len(chains)} of {len(traces['lp']):,})" * (len(chains) < len(traces["lp"]))
+        return canvas.open_frame(ax, f"chain{part}", ", ".join(symbols))
 
     def number_of_communities(self, ax: Axes | None = None) -> Axes:
         """The posterior of K, beside the best partition's."""

@@ -19,11 +19,10 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from paper.baselines import blocks
 from paper.baselines.blocks import Counts, Graph
 from paper.methods import Found, Task
-from pypyip_jax.inference.backend import wide_types
 from pypyip_jax.kernels.slice import Slice, SliceState
 from pypyip_jax.model.counts import Histogram
 from pypyip_jax.model.loops import get
-from pypyip_jax.model.special import log_rising
+from pypyip_jax.model.special import log_rising, wide_types
 
 # A block's row holds log α, log s, log(t / α) and logit(u / π). Empty slots hold candidates from this normal.
 CANDIDATE_MEAN, CANDIDATE_SPREAD = np.array([-1.5, -2.5, -0.5, -0.5]), np.array([1.5, 2.0, 1.0, 1.2])

@@ -13,12 +13,11 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 from paper.baselines import blocks
 from paper.baselines.blocks import Counts, Graph
 from paper.methods import Found, Task
-from pypyip_jax.inference.backend import wide_types
 from pypyip_jax.kernels.slice import Slice, SliceState
 from pypyip_jax.model.counts import Histogram
 from pypyip_jax.model.density import log_prior
 from pypyip_jax.model.loops import get
-from pypyip_jax.model.special import log_rising
+from pypyip_jax.model.special import log_rising, wide_types
 
 SWEEPS_PER_UPDATE = 10  # of the parameters, which cost more than a sweep once there are many blocks
 

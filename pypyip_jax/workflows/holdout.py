@@ -11,10 +11,11 @@ from scipy import sparse, stats
 
 from pypyip_jax.errors import InputError
 from pypyip_jax.inference.problem import Problem
-from pypyip_jax.inference.run import Runner, Watch
-from pypyip_jax.inference.settings import Settings, whole_number
-from pypyip_jax.inference.storage import Record
+from pypyip_jax.inference.record import Record
+from pypyip_jax.inference.run import Monitor, Runner, with_defaults
+from pypyip_jax.inference.settings import Settings
 from pypyip_jax.network.network import Network
+from pypyip_jax.options import whole_number
 from pypyip_jax.posterior.ensemble import Ensemble
 from pypyip_jax.posterior.links import LinkScorer
 
@@ -110,9 +111,9 @@ def split_links(network: Network, share: float, seed: int, number: int) -> Split
 def _trial(problem: Problem, settings: Settings, split: Split) -> Trial:
     """The quick search, then short chains."""
     runner = Runner(problem, settings._replace(draws=0))
-    runner.go(Watch())
-    runner.settings = settings.with_defaults(runner.backend)
-    runner.go(Watch())
+    runner.go(Monitor())
+    runner.settings = with_defaults(settings, runner.backend)
+    runner.go(Monitor())
     run = runner.so_far()
     assert run is not None
     ensemble = Ensemble(Record(problem, run, "", {}))

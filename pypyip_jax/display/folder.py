@@ -3,20 +3,21 @@
 import hashlib
 import io
 import json
+import os
 import shutil
 import sys
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from pypyip_jax.display import export, summary, tables
 from pypyip_jax.errors import InputError
 from pypyip_jax.files import check_writable, drafting, flush, locked, replacing, writing
 from pypyip_jax.inference import storage
-from pypyip_jax.inference.storage import Record
+from pypyip_jax.inference.record import Record
+from pypyip_jax.paths import as_path
+from pypyip_jax.posterior.estimates import Estimates
 from pypyip_jax.signals import uninterrupted
-
-if TYPE_CHECKING:
-    from pypyip_jax.result import Fit
 
 FIT = "fit.nc"
 COMMUNITIES, SUMMARY, REPORT = DERIVED = "communities.csv", "summary.json", "report.html"
@@ -52,10 +53,10 @@ class Folder:
         """Replace fit.nc, and set aside the other files, which would describe something else."""
         self._replace(record, {})
 
-    def write(self, fit: "Fit") -> None:
+    def write(self, fit: Estimates) -> None:
         """Replace all the files, or none."""
-        summary = json.dumps(fit.summary(), indent=2, allow_nan=False) + "\n"
-        self._replace(fit.record, {COMMUNITIES: _labels_csv(fit), SUMMARY: summary.encode(), REPORT: _report(fit)})
+        facts = json.dumps(summary.facts(fit), indent=2, allow_nan=False) + "\n"
+        self._replace(fit.record, {COMMUNITIES: _labels_csv(fit), SUMMARY: facts.encode(), REPORT: _report(fit)})
 
     def _replace(self, record: Record, derived: dict[str, bytes]) -> None:
         saved, checksums = self.path / FIT, {name: _checksum(content) for name, content in derived.items()}
@@ -85,24 +86,28 @@ def folder_around(saved: Path) -> Path | None:
     """The output folder whose fit this file is, if there is one."""
     for path in saved, saved.resolve():
         if path.name == FIT and (fingerprint := storage.header_of(path).fingerprint):
-            summary = path.with_name(SUMMARY)
-            if _aside(summary).exists() or (summary.is_file() and fingerprint.encode() in summary.read_bytes()):
+            facts = path.with_name(SUMMARY)
+            if _aside(facts).exists() or (facts.is_file() and fingerprint.encode() in facts.read_bytes()):
                 return path.parent
     return None
 
 
-def write_folder(fit: "Fit", path: Path, *, overwrite: bool) -> None:
+def write_folder(fit: Estimates, path: Path, *, overwrite: bool) -> None:
     """Write the result files. Unless `overwrite`, a longer run of the same chains stays too."""
     folder, record = Folder(path, overwrite=overwrite), fit.record
     with locked(path / FIT):
         folder.check(record.fingerprint)
-        if not overwrite and (path / FIT).exists() and storage.load(path / FIT).run.progress > record.run.progress:
+        there = None if overwrite or not (path / FIT).exists() else storage.load(path / FIT, record.problem.likelihood)
+        if there and there.run.progress > record.run.progress:
             raise InputError(f"{path} holds a longer run of this fit. Choose another folder, or {OVERWRITE}.")
         folder.write(fit)
 
 
-def write_report(fit: "Fit", path: Path, truth: Any, *, overwrite: bool | None) -> None:
+def write_report(fit: Estimates, path: Path, truth: Any, *, overwrite: bool | None) -> None:
     """Write the report. By default any web page is replaced; with `overwrite=False`, only this fit's unedited one."""
+    source = getattr(truth, "source", truth)
+    if isinstance(source, str | os.PathLike) and as_path(source).resolve() == path.resolve():
+        raise InputError(f"{path} holds the labels, which a report must not replace. Choose another name.")
     check_writable(path)
     unchanged: bool | None = True
     if path.exists() and (content := path.read_bytes()):
@@ -121,7 +126,7 @@ def write_report(fit: "Fit", path: Path, truth: Any, *, overwrite: bool | None) 
             _keep_a_copy(path)
 
 
-def _report(fit: "Fit", truth: Any = None) -> bytes:
+def _report(fit: Estimates, truth: Any = None) -> bytes:
     """The report, with its own checksum on the last line: it can be written again without the fit."""
     from pypyip_jax.display.report import report_html
 
@@ -129,28 +134,24 @@ def _report(fit: "Fit", truth: Any = None) -> bytes:
     return page + SEAL % _checksum(page).encode()
 
 
-def _labels_csv(fit: "Fit") -> bytes:
-    from pypyip_jax.display import export, tables
-
+def _labels_csv(fit: Estimates) -> bytes:
     export.write_csv(tables.labels(fit), stream := io.BytesIO())
     return stream.getvalue()
 
 
 def _is_unchanged(path: Path, saved: Path, header: storage.Header) -> bool | None:
     """Whether a result file is as it was written for the saved fit; None if there is no telling."""
-    from pypyip_jax.result import Fit
-
     content = path.read_bytes()
     if path.name == REPORT:
         return _is_unchanged_report(content, str(header.fingerprint))
     if path.name in header.checksums:
         return header.checksums[path.name] == _checksum(content)
     # Format version 1 has no checksums, and nor has a fit that was saved by itself.
-    fit = Fit(storage.load(saved))
+    fit = Estimates(storage.load(saved))
     if path.name == COMMUNITIES:
         return content == _labels_csv(fit)
     try:
-        written, expected = json.loads(content), json.loads(json.dumps(fit.summary()))
+        written, expected = json.loads(content), json.loads(json.dumps(summary.facts(fit)))
         differing = [key for key, value in written.items() if value != expected[key]]
     except (ValueError, LookupError, AttributeError):
         return False

@@ -1,4 +1,4 @@
-"""One vertex's turn in the sequential sweep: a race among communities, whatever stores their counts."""
+"""One vertex's turn in the sequential sweep: a race among communities, whatever stores their statistics."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -7,11 +7,14 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, UInt32
 
-from pypyip_jax.kernels import noise
+from pypyip_jax.model import noise
 from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.conditional import log_conditional
 from pypyip_jax.model.hyperparameters import Hyperparameters
-from pypyip_jax.model.loops import State, get
+from pypyip_jax.model.likelihood import Likelihood
+from pypyip_jax.model.loops import State, get, snapshot
+
+TILE = 16  # communities scored at a time
 
 
 class Choice(NamedTuple):
@@ -41,6 +44,7 @@ class Visit(NamedTuple):
     labels: Int[Array, "vertices"]
     ledger: Int[Array, "rows slots"]  # each slot's size, total and, if sides are known, members of the second
     arcs: Arcs
+    likelihood: Likelihood
     hyperparameters: Hyperparameters
     temperature: Float[Array, ""]
 
@@ -60,6 +64,7 @@ class Visit(NamedTuple):
             degree=self.degree,
             columns=self.arcs.all_columns,
             hyperparameters=self.hyperparameters,
+            likelihood=self.likelihood,
         )
         if self.arcs.known is None:
             return log_weights
@@ -68,15 +73,18 @@ class Visit(NamedTuple):
 
     def tail_of(self, column: Array) -> tuple[Int[Array, ""], Bool[Array, ""]]:
         """The slot of a column's tail, or −1; and whether the tail is this vertex, which is inside wherever it goes."""
-        if self.arcs.tails is None:
-            return jnp.int32(-1), jnp.bool_(False)
         tail = get(self.arcs.tails.vertices, column)
         return jnp.where(tail >= 0, get(self.labels, tail), -1), tail == self.vertex
 
+    def over_arcs(self, step: Callable[[Array, Array, State], State], state: State) -> State:
+        """Fold `step(column, weight, state)` over the vertex's arcs."""
+        _, columns, weights = self.arcs.by_head
+        return lax.fori_loop(
+            self.first_arc, self.end_arc, lambda arc, state: step(get(columns, arc), get(weights, arc), state), state
+        )
+
     def over_own_columns(self, step: Callable[[Array, Array, State], State], state: State) -> State:
-        """For the affinity model, fold `step(column, self-loop's weight, state)` over the vertex's own columns."""
-        if self.arcs.tails is None:
-            return state
+        """Fold `step(column, self-loop's weight, state)` over the columns whose tail the vertex is."""
         columns, loops = (get(values, self.vertex) for values in self.arcs.tails[1:])
         return lax.fori_loop(
             jnp.int32(0),
@@ -95,3 +103,27 @@ class Visit(NamedTuple):
             return best.or_better(Choice(get(scores, place), get(slots, place)))
 
         return lax.fori_loop(jnp.int32(0), jnp.minimum(length, len(slots)), compare, best)
+
+    def race_in_tiles(
+        self, slots_at: Callable[[Array], Array], evidence_of: Callable[[Array], Array], length: Array, best: Choice
+    ) -> Choice:
+        """The winner among `best` and a list of `length` slots, at a cost that follows that length."""
+
+        def look_up(tile: Array) -> tuple[Array, Array, Array]:
+            slots = slots_at(jnp.minimum(tile * TILE + jnp.arange(TILE, dtype=jnp.int32), length - 1))
+            return slots, gather(self.ledger, slots), evidence_of(slots)
+
+        def race_tile(tile: Array, best: Choice) -> Choice:
+            return self.race(*snapshot(look_up, tile), length - tile * TILE, best)
+
+        return lax.fori_loop(jnp.int32(0), lax.div(length + TILE - 1, jnp.int32(TILE)), race_tile, best)
+
+
+def slots_for(labels: Array, capacity: int | None) -> int:
+    """The slots of a sequential sweep. Without a capacity, there is room for every vertex to open a community."""
+    return capacity or 2 * len(labels) + 1
+
+
+def gather(values: Array, indices: Array) -> Array:
+    """`values[..., indices]`, for indices that are known to be in range."""
+    return values.at[..., indices].get(mode="promise_in_bounds", wrap_negative_indices=False)

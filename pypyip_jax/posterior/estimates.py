@@ -1,51 +1,34 @@
-"""`Fit`: the result, by vertex name. The work is done in `posterior` and `display`."""
+"""`Estimates`: all that a fit's record says about the network, by vertex name."""
 
 import copy
 import functools
-import os
-import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from pypyip_jax.display import results, summary
-from pypyip_jax.display.progress import progress_bar
-from pypyip_jax.errors import InputError, WriteError
-from pypyip_jax.files import locked
-from pypyip_jax.inference import checkpoints, hosts, storage
-from pypyip_jax.inference.checkpoints import Course, Keeper
-from pypyip_jax.inference.problem import digest
-from pypyip_jax.inference.run import Runner, Watch
-from pypyip_jax.inference.settings import whole_number
-from pypyip_jax.inference.storage import Record
+from pypyip_jax.errors import InputError
+from pypyip_jax.inference.record import SAMPLE_STATS, Record
 from pypyip_jax.network.network import Network
-from pypyip_jax.paths import as_path
+from pypyip_jax.options import whole_number
 from pypyip_jax.posterior import checks, diagnostics, flows, membership, patterns, scores
-from pypyip_jax.posterior.cut import cut
 from pypyip_jax.posterior.ensemble import Ensemble
 from pypyip_jax.posterior.hierarchy import Hierarchy, build_hierarchy
 from pypyip_jax.posterior.links import LinkScorer
 from pypyip_jax.posterior.modes import Modes, find_modes
 from pypyip_jax.posterior.placing import place
-from pypyip_jax.signals import stopping_at_sigterm
-
-if TYPE_CHECKING:
-    from pypyip_jax.display.plots import Plots
 
 Names = Any  # one vertex, or several
 Table = TypeVar("Table")
 
 
-def _copied(compute: Callable[["Fit"], Table]) -> Callable[["Fit"], Table]:
+def _copied(compute: Callable[["Estimates"], Table]) -> Callable[["Estimates"], Table]:
     """Compute a table once, and give each caller a copy, so that changing it changes nothing in the fit."""
 
     @functools.wraps(compute)
-    def get(fit: "Fit") -> Table:
+    def get(fit: "Estimates") -> Table:
         if compute.__name__ not in fit._tables:
             fit._tables[compute.__name__] = compute(fit)
         return copy.deepcopy(fit._tables[compute.__name__])
@@ -53,15 +36,7 @@ def _copied(compute: Callable[["Fit"], Table]) -> Callable[["Fit"], Table]:
     return get
 
 
-class Interrupted(KeyboardInterrupt):
-    """Ctrl-C in a script. `fit` holds the run so far."""
-
-    def __init__(self, fit: "Fit") -> None:
-        super().__init__("the run so far is this exception's `fit`")
-        self.fit = fit
-
-
-class Fit:
+class Estimates:
     """The best partition of a network, and the draws that say how sure it is.
 
     Where a method takes `layer`, that is a layer's name or a class of weight; by default all are summed.
@@ -69,8 +44,6 @@ class Fit:
     """
 
     def __init__(self, record: Record) -> None:
-        if (wanted := record.run.settings.communities) and record.cut is None:
-            record = record._replace(cut=cut(record, wanted))
         self.record, self.ensemble, self._problem = record, Ensemble(record), record.problem
         self._tables: dict[str, Any] = {}
 
@@ -81,8 +54,8 @@ class Fit:
 
     @property
     def model(self) -> str:
-        """The one that was fitted: "paper" or "affinity"."""
-        return self._problem.model
+        """The name of the model that was fitted."""
+        return self._problem.likelihood.name
 
     @property
     @_copied
@@ -99,17 +72,17 @@ class Fit:
 
     @property
     def log_posterior(self) -> float:
-        """log p(X, z, α, θ, β) of `labels`, at `hyperparameters`: the best partition, or the cut that was asked for."""
+        """The log posterior of `labels` (the best partition, or the cut that was asked for), at `hyperparameters`."""
         return self.ensemble.partition.log_posterior
 
     @property
     def hyperparameters(self) -> dict[str, float]:
-        """The α, θ and β that suit `labels` best."""
+        """The values of α, θ and the model's own hyperparameters that suit `labels` best."""
         return self.ensemble.partition.hyperparameters.by_name()
 
     @property
     def structure_found(self) -> bool:
-        """Whether the best partition beats both one community for all and one for each vertex."""
+        """Whether the best partition beats one community for all, and the model's other forms of no structure."""
         return self.record.run.structure
 
     @property
@@ -138,11 +111,6 @@ class Fit:
         return self.ensemble.convergence.converged if self.record.run.draws else None
 
     @property
-    def verdict(self) -> str:
-        """The same in plain words, with what to do next."""
-        return summary.verdict(self.ensemble, self.ensemble.convergence if self.record.run.draws else None)
-
-    @property
     @_copied
     def diagnostics(self) -> pd.DataFrame:
         """ArviZ's R-hat and ESS for each trace, and an R-hat for the partition."""
@@ -162,41 +130,6 @@ class Fit:
         """The chains, with the groups `posterior` and `sample_stats`."""
         return diagnostics.to_arviz(self.ensemble.draws.traces)
 
-    def extend(
-        self,
-        draws: int | None = None,
-        *,
-        until_converged: bool = False,
-        time_budget: float | None = None,
-        out: str | os.PathLike | None = None,
-        checkpoint: str | os.PathLike | None = None,
-        overwrite: bool = False,
-        progress: bool = True,
-    ) -> "Fit":
-        """A fit whose chains go on for `draws` more, exactly as if they had never stopped.
-
-        By default an unfinished run is finished, and a finished one doubled. The other arguments are those of `fit`.
-        """
-        record, run = self.record, self.record.run
-        settings, done = run.settings._replace(device=None), run.drawn
-        if draws is not None:
-            settings = settings._replace(draws=done + whole_number("draws", draws, 1))
-        elif run.finished and not (until_converged and self.converged):
-            settings = settings._replace(draws=2 * done or None)
-        if not run.settings.draws:
-            settings = settings._replace(warmup=None)
-        deadline = checkpoints.deadline_after(time_budget)
-        with planned(out, checkpoint, overwrite, deadline, until_converged, progress) as (course, folder):
-            keeper = Keeper(record.fingerprint, course, digest(record.fingerprint, settings))
-            _, earlier = keeper.find_earlier(self._problem, overwrite=overwrite) or (None, record)
-            if folder is not None:
-                hosts.from_leader(lambda: bool(folder.check(record.fingerprint)))
-            if earlier.run.progress > run.progress:
-                run = earlier.run
-                settings = settings._replace(draws=max(settings.draws or 0, run.drawn) or None)
-                settings = settings._replace(warmup=run.settings.warmup) if run.chains else settings
-            return conclude(keeper, Runner(self._problem, settings.checked(), run), record.choice, folder)
-
     # Uncertainty
 
     @property
@@ -208,7 +141,7 @@ class Fit:
     def intervals(self, probability: float = 0.9) -> pd.DataFrame:
         """The mean and a credible interval of each hyperparameter, of K and of the effective number of communities."""
         traces, tail = self.ensemble.draws.traces, (1 - _probability(probability)) / 2
-        draws = pd.DataFrame({name: traces[name].ravel() for name in traces if name not in storage.SAMPLE_STATS})
+        draws = pd.DataFrame({name: traces[name].ravel() for name in traces if name not in SAMPLE_STATS})
         return pd.DataFrame({"mean": draws.mean(), "lower": draws.quantile(tail), "upper": draws.quantile(1 - tail)})
 
     def label_draws(self, *, matched: bool = False) -> pd.DataFrame:
@@ -324,94 +257,19 @@ class Fit:
 
     def align(self, other: Any) -> scores.Alignment:
         """Another fit, or other labels, in this fit's numbering, and how far the two agree."""
-        return scores.align(self.ensemble, other.labels if isinstance(other, Fit) else other)
+        return scores.align(self.ensemble, other.labels if isinstance(other, Estimates) else other)
 
     @property
     @_copied
     def hierarchy(self) -> Hierarchy:
         """The tree of merges over the communities: `merges`, `levels`, `order` and SciPy's `linkage`."""
-        return build_hierarchy(self._problem, self.ensemble.labels, self.ensemble.partition.hyperparameters)
-
-    def cut(self, communities: int) -> "Fit":
-        """The same fit with this many communities: the hierarchy is cut, and the vertices reassigned."""
-        settings = self.record.run.settings._replace(communities=communities).checked()
-        run, fingerprint = self.record.run._replace(settings=settings), digest(self.record.fingerprint, communities)
-        return Fit(self.record._replace(run=run, fingerprint=fingerprint, cut=None))
+        return build_hierarchy(
+            self._problem, self._problem.arcs(), self.ensemble.labels, self.ensemble.partition.hyperparameters
+        )
 
     def place(self, links: Any, **read_options: Any) -> pd.DataFrame:
         """The likeliest community of new vertices, from their links to fitted ones, with no refitting."""
         return place(self.ensemble, links, read_options)
-
-    # Output
-
-    def summary(self) -> dict[str, Any]:
-        """What `summary.json` holds."""
-        run = self.record.run
-        return {
-            **copy.deepcopy(self.network.facts),
-            **run.settings._asdict(),
-            "model": self.model,
-            "communities": self.ensemble.communities,
-            "kind": self.kind,
-            "log_posterior": self.log_posterior,
-            "best_log_posterior": run.best.log_posterior,
-            "structure_found": self.structure_found,
-            "converged": self.converged,
-            "finished": self.finished,
-            "verdict": f"{self.finding}\n{self.verdict}",
-            "hyperparameters": self.hyperparameters,
-            "diagnostics": self.diagnostics.replace([np.nan, np.inf], None).to_dict("index") if run.draws else None,
-            "draws": run.drawn,
-            "timings": {stage: round(seconds, 3) for stage, seconds in run.seconds.items()},
-            "device": run.device,
-            "versions": dict(self.record.versions),
-            "fingerprint": self.record.fingerprint,
-        }
-
-    @property
-    def finding(self) -> str:
-        """What was found, in plain words."""
-        found = summary.finding(self.ensemble, self.kind, lambda: self.consensus)
-        return " ".join(filter(None, [found, self.record.choice]))
-
-    def save(self, path: str | os.PathLike) -> None:
-        """Write one NetCDF file, which `load` and ArviZ open."""
-        storage.save(self.record, as_path(path))
-
-    def write(self, folder: str | os.PathLike, *, overwrite: bool = False) -> None:
-        """Write the result files. Unless `overwrite`, it refuses to replace another fit, a longer run or an edit."""
-        results.write_folder(self, as_path(folder), overwrite=overwrite)
-
-    @property
-    def plot(self) -> "Plots":
-        """The pictures, such as `fit.plot.matrix()`. Each takes a matplotlib `ax`."""
-        from pypyip_jax.display.plots import Plots
-
-        return Plots(self)
-
-    def report(self, path: str | os.PathLike, *, truth: Any = None, overwrite: bool | None = None) -> None:
-        """Write one HTML file that needs no network. Known labels, if given, are compared with the communities.
-
-        By default it replaces a web page at `path`, but no other kind of file. With `overwrite=False` it replaces
-        only this fit's own, unedited report.
-        """
-        source = getattr(truth, "source", truth)
-        if isinstance(source, str | os.PathLike) and as_path(source).resolve() == as_path(path).resolve():
-            raise InputError(f"{path} holds the labels, which a report must not replace. Choose another name.")
-        results.write_report(self, as_path(path), truth, overwrite=overwrite)
-
-    @property
-    def methods(self) -> str:
-        """A paragraph for a paper, with the citation."""
-        from pypyip_jax.display.methods import methods_paragraph
-
-        return methods_paragraph(self)
-
-    def export(self, path: str | os.PathLike, table: str | None = None) -> None:
-        """Write tables or the graph with its communities, in the format that the suffix names."""
-        from pypyip_jax.display.export import export
-
-        export(self, as_path(path), table)
 
     @property
     def sets(self) -> list[set]:
@@ -425,16 +283,6 @@ class Fit:
                 sets[label].add(name)
         return sets
 
-    def __repr__(self) -> str:
-        degrees = pd.Series(self._problem.by_vertex(np.diff(self._problem.evidence.matrix.indptr)), self.network.names)
-        table = summary.community_table(self.communities, self.labels, degrees)
-        return f"{repr(self.network).splitlines()[0]}\n{self.finding}\n{self.verdict}\n\n{table}"
-
-    def _repr_html_(self) -> str:
-        from pypyip_jax.display.report import notebook_html
-
-        return notebook_html(self)
-
     @cached_property
     def _between(self) -> Any:
         return flows.between(self.ensemble.patterns())
@@ -446,59 +294,6 @@ class Fit:
         return pd.MultiIndex(
             [self.network.names] * 2, [sources, targets], names=["source", "target"], verify_integrity=False
         )
-
-
-@contextmanager
-def planned(
-    out: Any, checkpoint: Any, overwrite: bool, deadline: float, until_converged: bool, progress: bool
-) -> Iterator[tuple[Course, results.Folder | None]]:
-    """A run's course, from the arguments that `fit` and `extend` share. Inside, no other run can write there."""
-    if out is not None and checkpoint is not None:
-        raise InputError("`out` keeps its own checkpoint, fit.nc. Give either `out` or `checkpoint`.")
-    path = as_path(out) / results.FIT if out is not None else None if checkpoint is None else as_path(checkpoint)
-    watch = Watch(functools.partial(progress_bar, show=progress and hosts.is_leader()), deadline=deadline)
-    converged = (lambda record: Ensemble(record).convergence.converged) if until_converged else None
-    with stopping_at_sigterm(), ExitStack() as stack:
-        folder, save = None, functools.partial(storage.save, path=path or Path())
-        if path is not None:
-            hosts.from_leader(lambda: stack.enter_context(locked(path)))
-            beside = hosts.from_leader(lambda: _folder_of(path, out))
-            folder = None if beside is None else results.Folder(Path(beside), overwrite=overwrite)
-        yield Course(path, folder.save_checkpoint if folder else save, watch, converged), folder
-
-
-def _folder_of(path: Path, out: Any) -> str | None:
-    folder = path.parent if out is not None else results.folder_around(path)
-    return None if folder is None else str(folder)
-
-
-def conclude(keeper: Keeper, runner: Runner, choice: str | None, folder: results.Folder | None) -> Fit:
-    """Run, and write the results. After Ctrl-C or a failed write, a notebook gets the fit, and a script stops."""
-    interactive = "ipykernel" in sys.modules or hasattr(sys, "ps1")
-
-    def finish(record: Record) -> Fit:
-        fit = Fit(record)
-        try:
-            if folder is not None and hosts.is_leader():
-                folder.write(fit)
-            elif keeper.course.path is not None and hosts.is_leader():
-                fit.save(keeper.course.path)
-        except InputError as error:
-            raise WriteError(str(error), fit) from None
-        return fit
-
-    try:
-        outcome = keeper.carry_out(runner, choice, finish)
-    except WriteError as error:
-        if not interactive:
-            raise
-        print(f"The results are not written. {error}", file=sys.stderr)
-        return error.fit
-    if isinstance(outcome, Fit):
-        return outcome
-    if interactive:
-        return Fit(outcome)
-    raise Interrupted(Fit(outcome))
 
 
 def _probability(value: float) -> float:

@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 
 import pandas as pd
 
-from pypyip_jax.inference.problem import Model, Problem
+from pypyip_jax.inference.problem import Problem
 from pypyip_jax.inference.settings import Settings
-from pypyip_jax.posterior import holdout
+from pypyip_jax.workflows import holdout
 
 SHARE = 0.1
 
 
-def preferred(ranking: pd.DataFrame) -> Model:
+def preferred(ranking: pd.DataFrame) -> str:
     """The affinity model, unless it finds no structure, or predicts more like no structure than like the paper's.
 
     The best predictor is often too fine a description: it spends communities on degrees and on chance overlaps.
@@ -20,14 +20,14 @@ def preferred(ranking: pd.DataFrame) -> Model:
     return "affinity" if finds_structure and gains["affinity"] > gains["paper"] / 2 else "paper"
 
 
-def choose_model(problems: Sequence[Problem], settings: Settings, progress: Callable) -> tuple[Model, str]:
+def choose_model(problems: Sequence[Problem], settings: Settings, progress: Callable) -> tuple[str, str]:
     """The model, and the reason in words."""
     short = Settings(settings.seed, holdout.CHAINS, holdout.DRAWS, device=settings.device)
     try:
         trials = holdout.try_out(problems, short, SHARE, None, progress)
     except holdout.NothingToHideError:
         return "paper", "The paper's model was taken, because too few links can be held out to compare the models."
-    ranking = holdout.rank({problem.model: own for problem, own in zip(problems, trials, strict=True)})
+    ranking = holdout.rank({problem.likelihood.name: own for problem, own in zip(problems, trials, strict=True)})
     model, gains = preferred(ranking), ranking["gain"]
     figures = (
         f"on {ranking['links'].iloc[0]:,} held-out links the affinity model gains {gains['affinity']:.3f} nats a link "

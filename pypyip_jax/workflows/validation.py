@@ -1,26 +1,23 @@
 """`compare` and `evaluate_links`: judge fits by links that they have not seen."""
 
 import functools
-import inspect
-from collections.abc import Callable
 from typing import Any, Literal
 
 import pandas as pd
 
 from pypyip_jax.display.progress import progress_bar
-from pypyip_jax.errors import check_option_names
-from pypyip_jax.inference.problem import MODELS, pose
+from pypyip_jax.inference.problem import pose
 from pypyip_jax.inference.settings import Settings
-from pypyip_jax.model.hyperparameters import Priors
-from pypyip_jax.network.network import ReadOptions
-from pypyip_jax.posterior import holdout
-from pypyip_jax.posterior.choice import preferred
+from pypyip_jax.model.catalogue import MODELS, as_likelihood
+from pypyip_jax.model.likelihood import Likelihood
+from pypyip_jax.workflows import holdout
+from pypyip_jax.workflows.choosing import preferred
 
 
 def evaluate_links(
     network: Any,
     *,
-    model: Literal["paper", "affinity"] = "paper",
+    model: str | Likelihood = "paper",
     share: float = 0.1,
     splits: int | None = 5,
     seed: int = 0,
@@ -36,8 +33,8 @@ def evaluate_links(
     log chance of a hidden link's tail given its head; `gain` is its excess over one community for all.
     `options` are those of `fit` for the model and for reading.
     """
-    _check_options(evaluate_links, options)
-    problem, settings = pose(network, [model], **options)[0], Settings(seed, chains, draws, device=device).checked()
+    [problem] = pose(network, [as_likelihood(model)], evaluate_links, **options)
+    settings = Settings(seed, chains, draws, device=device).checked()
     trials = holdout.try_out([problem], settings, share, splits, functools.partial(progress_bar, show=progress))
     return holdout.by_split(trials[0])
 
@@ -60,13 +57,8 @@ def compare(
     `evaluate_links`; by default smaller networks get more splits, from 1 to 10. `auto` marks the
     choice of `model="auto"`.
     """
-    _check_options(compare, options)
-    problems, settings = pose(network, MODELS, **options), Settings(seed, chains, draws, device=device).checked()
+    problems = pose(network, list(MODELS.values()), compare, **options)
+    settings = Settings(seed, chains, draws, device=device).checked()
     trials = holdout.try_out(problems, settings, share, splits, functools.partial(progress_bar, show=progress))
     ranking = holdout.rank(dict(zip(MODELS, trials, strict=True)))
     return ranking.assign(auto=ranking.index == preferred(ranking))
-
-
-def _check_options(function: Callable, options: dict[str, Any]) -> None:
-    named = {name for each in (function, pose, Priors, ReadOptions) for name in inspect.signature(each).parameters}
-    check_option_names(options, named - {"options", "models"})

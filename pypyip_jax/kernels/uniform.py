@@ -1,0 +1,107 @@
+"""Every exact move in one form, `(key, state) -> (state, info)`, so that moves compose."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int, PRNGKeyArray
+from numpyro.infer.mcmc import MCMCKernel
+
+from pypyip_jax.kernels.gibbs import Schedule, gibbs_sweep
+from pypyip_jax.kernels.joint import potential_of
+from pypyip_jax.kernels.slice import Slice
+from pypyip_jax.kernels.split_merge import split_merge
+from pypyip_jax.model.arcs import Arcs
+from pypyip_jax.model.density import log_posterior, tally
+from pypyip_jax.model.hyperparameters import Hyperparameters, Priors
+from pypyip_jax.model.likelihood import Likelihood
+from pypyip_jax.model.paper import PAPER
+
+
+class State(NamedTuple):
+    """All that a chain carries from one move to the next."""
+
+    labels: Int[Array, "vertices"]
+    hyperparameters: Hyperparameters
+
+
+class HyperparameterInfo(NamedTuple):
+    """What an update of the hyperparameters reports."""
+
+    log_posterior: Float[Array, ""]
+
+
+Kernel = Callable[[PRNGKeyArray, State], tuple[State, Any]]
+
+
+def sweep_kernel(arcs: Arcs, schedule: Schedule, *, capacity: int | None, likelihood: Likelihood = PAPER) -> Kernel:
+    """The kernel of `gibbs_sweep`, which explains the arguments. Its info is a `SweepInfo`."""
+    return _on_labels(gibbs_sweep, arcs, schedule, capacity=capacity, likelihood=likelihood)
+
+
+def split_merge_kernel(arcs: Arcs, *, capacity: int | None, likelihood: Likelihood = PAPER) -> Kernel:
+    """The kernel of `split_merge`, which explains the arguments. Its info is a `SplitMergeInfo`."""
+    return _on_labels(split_merge, arcs, capacity=capacity, likelihood=likelihood)
+
+
+def hyperparameter_kernel(
+    arcs: Arcs,
+    inner: Callable[..., MCMCKernel] = Slice,
+    *,
+    capacity: int | None,
+    likelihood: Likelihood = PAPER,
+    priors: Priors | None = None,
+) -> Kernel:
+    """The kernel that updates the hyperparameters, given the labels. Its info is a `HyperparameterInfo`.
+
+    Args:
+        arcs: The network.
+        inner: Makes a NumPyro kernel from a `potential_fn`. It does not adapt here; `PartitionGibbs` lets it.
+        capacity: A bound on the labels, or None.
+        likelihood: The model.
+        priors: Any that replace the model's own.
+    """
+    chosen = likelihood.priors(priors)
+
+    def kernel(key: PRNGKeyArray, state: State) -> tuple[State, HyperparameterInfo]:
+        summary = tally(arcs, state.labels, capacity, likelihood=likelihood)
+        position = chosen.unconstrain(state.hyperparameters)
+        if chosen.free:
+            sampler = inner(potential_fn=potential_of(summary, chosen))
+            position = sampler.sample(sampler.init(key, 0, position, (), {}), (), {}).z
+        values = chosen.constrain(position)
+        info = HyperparameterInfo(log_posterior(summary, values, chosen))
+        return State(state.labels, values.astype(state.hyperparameters.dtype)), info
+
+    return kernel
+
+
+def compose(*kernels: Kernel) -> Kernel:
+    """The kernel that makes these moves in turn, each with a key of its own. Its info is the tuple of theirs.
+
+    >>> from pypyip_jax.kernels import Sequential
+    >>> arcs = Arcs.from_matrix([[0, 1], [1, 0]])
+    >>> step = compose(sweep_kernel(arcs, Sequential(), capacity=4), hyperparameter_kernel(arcs, capacity=4))
+    >>> start = State(jnp.array([0, 0]), Hyperparameters(*jnp.array([1.0, 0.1, 0.5])))
+    >>> state, (swept, updated) = jax.jit(step)(jax.random.key(0), start)
+    >>> bool(swept.overflow)
+    False
+    """
+
+    def kernel(key: PRNGKeyArray, state: State) -> tuple[State, tuple]:
+        infos = []
+        for move, own_key in zip(kernels, jax.random.split(key, len(kernels)), strict=True):
+            state, info = move(own_key, state)
+            infos.append(info)
+        return state, tuple(infos)
+
+    return kernel
+
+
+def _on_labels(move: Callable[..., tuple[Array, Any]], *arguments: Any, **options: Any) -> Kernel:
+    def kernel(key: PRNGKeyArray, state: State) -> tuple[State, Any]:
+        labels, info = move(key, state.labels, *arguments, state.hyperparameters, **options)
+        return state._replace(labels=jnp.asarray(labels, state.labels.dtype)), info
+
+    return kernel

@@ -1,0 +1,22 @@
+"""The one table that names the package's models."""
+
+from typing import Any
+
+from pypyip_jax.errors import InputError
+from pypyip_jax.model.affinity import Affinity
+from pypyip_jax.model.likelihood import Likelihood
+from pypyip_jax.model.paper import PAPER
+
+MODELS: dict[str, Likelihood] = {model.name: model for model in (PAPER, Affinity())}
+
+
+def as_likelihood(model: Any, *others: str) -> Likelihood:
+    """The model that a user means by a name or a `Likelihood`. `others` are the caller's own further choices."""
+    if isinstance(model, str) and model in MODELS:
+        return MODELS[model]
+    if not isinstance(model, Likelihood):
+        names = ", ".join(map(repr, [*MODELS, *others]))
+        raise InputError(f"`model` is {names} or an instance of a `Likelihood`, not {model!r}.")
+    if type(MODELS.get(model.name, model)) is not type(model):
+        raise InputError(f"The name {model.name!r} belongs to one of the package's models. Give yours another `name`.")
+    return model

@@ -1,0 +1,72 @@
+"""Models that need only a few sums for each community. One formula is enough to write one."""
+
+from abc import abstractmethod
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from pypyip_jax.model.arcs import Arcs
+from pypyip_jax.model.hyperparameters import Hyperparameters
+from pypyip_jax.model.likelihood import Labels, Likelihood
+from pypyip_jax.model.stores.sums import BlockSums, Community, CutSums, MergeSums, Sums, VisitSums, lay_out_links
+
+BYTES_PER_SUM = 8
+SUMS_PER_VERTEX_AND_SLOT = 6  # in a parallel pass, over a block of an eighth of the vertices
+
+
+class SumsLikelihood(Likelihood):
+    """A model whose log-likelihood is a sum over communities, each known by a `Community` of a few numbers.
+
+    A subclass gives a `name`, its `hyperparameters`, `log_community` and `concentrations`. It is then searched and
+    sampled on every schedule, with no table of columns.
+    """
+
+    @abstractmethod
+    def log_community(self, community: Community, network: Community, hyperparameters: Hyperparameters) -> Array:
+        """One community's term of the log-likelihood. It must broadcast, and is not asked about empty communities.
+
+        Args:
+            community: The community's sums.
+            network: The same sums over the whole network, as one community.
+            hyperparameters: α, θ and the model's own.
+        """
+
+    def log_constant(self, network: Community, hyperparameters: Hyperparameters) -> Any:
+        """The part of the log-likelihood that no partition changes."""
+        return 0
+
+    def vertex_sums(self, arcs: Arcs) -> Float[Array, "vertices sums"]:
+        """What each vertex adds to `Community.sums`. Whole numbers add up alike on every device."""
+        return jnp.zeros((len(arcs.degrees), 0))
+
+    def summarise(self, arcs: Arcs, labels: Labels, capacity: int) -> Any:
+        sums = Sums.of(self, arcs)
+        return sums.by_slot(arcs, labels, capacity), sums.replace(by_vertex=None), arcs.all_columns
+
+    def log_marginal(self, statistics: Any, hyperparameters: Hyperparameters) -> Array:
+        by_slot, sums, columns = statistics
+        constant = self.log_constant(Community.of(sums.network), hyperparameters)
+        return self.power(columns) * (sums.evidence(by_slot, hyperparameters).sum() + constant)
+
+    def visit_store(
+        self, arcs: Arcs, labels: Labels, capacity: int | None, hyperparameters: Hyperparameters, slots_per_tick: float
+    ) -> VisitSums:
+        return VisitSums(Sums.of(self, arcs), arcs, labels, capacity)
+
+    def block_layout(self, arcs: Arcs, members: np.ndarray, *, exact: bool) -> tuple[Any, Any]:
+        return lay_out_links(arcs, members), None
+
+    def block_store(self, arcs: Arcs, labels: Labels, capacity: int) -> BlockSums:
+        sums = Sums.of(self, arcs)
+        return BlockSums(sums=sums, by_slot=sums.by_slot(arcs, labels, capacity))
+
+    def cut_store(self, arcs: Arcs, labels: Labels, capacity: int) -> CutSums:
+        return CutSums(Sums.of(self, arcs), labels, capacity)
+
+    def merge_store(self, arcs: Arcs, labels: np.ndarray, hyperparameters: Hyperparameters) -> MergeSums:
+        return MergeSums(Sums.of(self, arcs), arcs, labels, hyperparameters)
+
+    def bytes_per_slot(self, arcs: Arcs, *, on_cpu: bool) -> float:
+        return BYTES_PER_SUM * SUMS_PER_VERTEX_AND_SLOT * (1 if on_cpu else len(arcs.degrees))
