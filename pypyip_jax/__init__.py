@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from pypyip_jax.api import Fit, fit, load, simulate
     from pypyip_jax.estimator import PYPIP
     from pypyip_jax.network import datasets
-    from pypyip_jax.network.labels import LabelTable
+    from pypyip_jax.network.labels.labels import LabelTable
     from pypyip_jax.network.network import Network
-    from pypyip_jax.network.read import read_network
+    from pypyip_jax.network.readers.read import read_network
     from pypyip_jax.posterior import metrics
     from pypyip_jax.workflows.running import Interrupted
     from pypyip_jax.workflows.validation import compare, evaluate_links
@@ -43,9 +43,9 @@ _MODULES = {"datasets": "network.datasets", "kernels": "kernels", "metrics": "po
 _HOMES = {
     "api": ("Fit", "fit", "load", "simulate"),
     "estimator": ("PYPIP",),
-    "network.labels": ("LabelTable",),
+    "network.labels.labels": ("LabelTable",),
     "network.network": ("Network",),
-    "network.read": ("read_network",),
+    "network.readers.read": ("read_network",),
     "workflows.running": ("Interrupted",),
     "workflows.validation": ("compare", "evaluate_links"),
 }

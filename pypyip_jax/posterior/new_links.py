@@ -11,7 +11,7 @@ from pypyip_jax.errors import InputError
 from pypyip_jax.network.lookup import USUAL_SIDES, Lookup, bare_names, titles_of_sides
 from pypyip_jax.network.names import as_index
 from pypyip_jax.network.network import Network
-from pypyip_jax.network.read import read_network
+from pypyip_jax.network.readers.read import read_network
 from pypyip_jax.network.spellings import Spellings
 
 

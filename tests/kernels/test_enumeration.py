@@ -10,7 +10,7 @@ import pytest
 from pypyip_jax.kernels import Sequential, State, chromatic_blocks, compose, split_merge_kernel, sweep_kernel
 from pypyip_jax.kernels.start import conform
 from pypyip_jax.network.columns import build_evidence
-from pypyip_jax.network.read import read_network
+from pypyip_jax.network.readers.read import read_network
 from tests import models, oracle
 
 CHAINS, SWEEPS, SPLIT_MERGES = 12_000, 24, 40

@@ -1,6 +1,6 @@
 import pytest
 
-from pypyip_jax.network.read import read_network
+from pypyip_jax.network.readers.read import read_network
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 
 from pypyip_jax import InputError, read_network
-from pypyip_jax.network import delimited
+from pypyip_jax.network.readers.tables import delimited
 from tests.network.support import links_of, workbook, zipped
 
 

@@ -21,7 +21,7 @@ WRITERS = [nx.write_edgelist, nx.write_multiline_adjlist]
     ],
 )
 def test_sif_has_several_targets_on_a_line(read, text):
-    network = read(text, "network.sif", layer="interaction")
+    network = read(text, "network.readers.graphs.sif", layer="interaction")
     assert (set(network.names), network.directed) == ({"a", "b", "c", "alone"}, False)
     assert {name: links.nnz for name, links in network.layers.items()} == {"pp": 2, "pd": 1}
 
@@ -33,8 +33,8 @@ def test_sif_names_hold_spaces_beside_tabs(read):
 @pytest.mark.parametrize("text", ["a b\nb c\n", "a b 0.5\nb c 2\n"])
 def test_a_table_named_as_sif_is_read_as_the_message_says(read, text):
     with pytest.raises(InputError, match="layout='edges'"):
-        read(text, "network.sif")
-    assert set(links_of(read(text, "network.sif", layout="edges"))) == {("a", "b"), ("b", "c")}
+        read(text, "network.readers.graphs.sif")
+    assert set(links_of(read(text, "network.readers.graphs.sif", layout="edges"))) == {("a", "b"), ("b", "c")}
 
 
 @pytest.mark.parametrize("write", WRITERS)

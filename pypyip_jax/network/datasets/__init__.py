@@ -11,8 +11,8 @@ import pandas as pd
 from pypyip_jax.errors import InputError
 from pypyip_jax.network.datasets.download import fetch
 from pypyip_jax.network.datasets.recipes import DOWNLOADED, SHIPPED
-from pypyip_jax.network.graphs import read_networkx
 from pypyip_jax.network.network import Network, ReadOptions, assemble
+from pypyip_jax.network.readers.graphs.graphs import read_networkx
 
 __all__ = ["Dataset", "catalogue", "load", "names"]
 

@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from pypyip_jax.network.gml import parse_gml
-from pypyip_jax.network.graphs import read_graph
 from pypyip_jax.network.names import as_index
 from pypyip_jax.network.network import ReadOptions, Rows
-from pypyip_jax.network.pajek import split_sections
+from pypyip_jax.network.readers.graphs.gml import parse_gml
+from pypyip_jax.network.readers.graphs.graphs import read_graph
+from pypyip_jax.network.readers.graphs.pajek import split_sections
 
 
 class Labelled(NamedTuple):

@@ -1,0 +1,1 @@
+"""Labels that a user gives, matched to the vertices of a network."""

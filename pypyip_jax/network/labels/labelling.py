@@ -1,0 +1,115 @@
+"""Labels in any form that a user gives, by the numbers of a network's vertices."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pypyip_jax.errors import InputError
+from pypyip_jax.network.labels.labels import Labelled, LabelTable, read_labels
+from pypyip_jax.network.lookup import ON_BOTH_SIDES, Lookup
+from pypyip_jax.network.spellings import MISSING
+
+SLIVER = 0.2  # of the names given, and of the network's: a match so small is an accident
+
+
+class Labelling(NamedTuple):
+    """Labels for some of a network's vertices."""
+
+    codes: np.ndarray  # each vertex's place in `distinct`, or −1
+    distinct: pd.Index
+    strangers: pd.Index  # the names that have a label, but are no vertex
+
+
+def label_vertices(lookup: Lookup, labels: Any, option: str, *, must_exist: bool = True) -> Labelling:
+    """Match labels to vertices. `option` is what messages call them.
+
+    Takes a mapping or Series by vertex name, one label for each vertex in order, a list of sets, a DataFrame,
+    a path or a `LabelTable`.
+    """
+    names = lookup.network.names
+    table = LabelTable(labels) if isinstance(labels, str | os.PathLike | pd.DataFrame) else labels
+    if isinstance(table, LabelTable):
+        given, side = read_labels(table, lookup, must_exist=must_exist), table.side
+    else:
+        given, side = Labelled(_by_name(labels, names, option)), None
+    places = _places(lookup, given, side, option)
+    has_label = given.labels.notna().to_numpy()
+    strangers = given.labels.index[has_label & (places < 0)]
+    if must_exist and len(strangers):
+        on_top = isinstance(table, LabelTable) and places[0] < 0 and not given.labels.index.name
+        raise InputError(
+            f"The network has no vertex {strangers.tolist()[0]!r}, which `{option}` labels. "
+            f"Name them like its first, {lookup.first_name!r}."
+            + " If that row holds titles, give `LabelTable(..., header=True)` (--label-header)."
+            * bool(on_top)
+        )
+    kept = has_label & (places >= 0)
+    places, values = places[kept], given.labels.to_numpy(object)[kept]
+    if not len(places):
+        raise InputError(f"`{option}` labels no vertex of the network, whose first is {lookup.first_name!r}.")
+    if len(places) < SLIVER * min(has_label.sum(), len(names)):
+        raise InputError(
+            f"Only {len(places):,} of the {has_label.sum():,} names in `{option}` are among the network's "
+            f"{len(names):,} vertices: {strangers.tolist()[0]!r} is not. Name them like its first, "
+            f"{lookup.first_name!r}, or leave out those that it lacks."
+        )
+    by_vertex = np.full(len(names), None, object)
+    by_vertex[places] = values
+    if (clash := by_vertex[places] != values).any():
+        name = names[places[clash]].tolist()[0]
+        raise InputError(f"`{option}` gives the vertex {name!r} two labels. Keep one of them.")
+    codes, distinct = pd.factorize(by_vertex)
+    return Labelling(codes, pd.Index(distinct, tupleize_cols=False), strangers)
+
+
+def _by_name(labels: Any, names: pd.Index, option: str) -> pd.Series:
+    if isinstance(labels, pd.Series):
+        return labels
+    if isinstance(labels, Mapping):
+        return pd.Series(list(labels.values()), pd.Index(list(labels), tupleize_cols=False), object)
+    labels = list(labels) if pd.api.types.is_list_like(labels) else []
+    if labels and isinstance(labels[0], set | frozenset):
+        members = pd.Index([name for community in labels for name in community], tupleize_cols=False)
+        return pd.Series(np.repeat(np.arange(len(labels)), list(map(len, labels))), members, object)
+    if len(labels) != len(names):
+        raise InputError(
+            f"`{option}` takes a dict or Series by vertex name, or one label for each of the {len(names):,} vertices."
+        )
+    return pd.Series(labels, names)
+
+
+def _places(lookup: Lookup, given: Labelled, side: str | None, option: str) -> np.ndarray:
+    """The vertex of each name. Bare names that both sides have go to the side that is stated, or that alone fits."""
+    names = given.labels.index
+    if side is not None:
+        return lookup.find(names, _stated_side(lookup, side))
+    if given.second_side is not None:
+        return np.where(given.second_side, lookup.find(names, 1), lookup.find(names, 0))
+    places = lookup.find(names, None if names.name is None else lookup.side_titled(names.name))
+    if not (places == ON_BOTH_SIDES).any():
+        return places
+    by_side = [lookup.find(names, side) for side in (0, 1)]
+    sizes = np.bincount(np.asarray(lookup.network.second_side))
+    for own, other, size in zip(by_side, by_side[::-1], sizes, strict=True):
+        count = len(pd.unique(own))
+        is_whole, is_foreign = count == size and (other < 0).any(), 2 * np.count_nonzero(other >= 0) <= count
+        if np.array_equal(own == MISSING, places == MISSING) and (is_whole or is_foreign):
+            return own
+    first, second = lookup.side_titles
+    raise InputError(
+        f"`{option}` labels {names[places == ON_BOTH_SIDES].tolist()[0]!r}, which may be a vertex of either side. "
+        f"Say which with `LabelTable(..., side={first!r})` or `side={second!r}` (--label-side), "
+        "or name each vertex as (side, name)."
+    )
+
+
+def _stated_side(lookup: Lookup, title: str) -> int | None:
+    """Sides that share no name have no titles, and need none."""
+    if not lookup.network.two_mode:
+        raise InputError("`side` (--label-side) needs two-mode data. Leave it out, or read the network as two-mode.")
+    if (side := lookup.side_called(title)) is None and lookup.side_titles:
+        raise InputError(f"`side` (--label-side) is {' or '.join(map(repr, lookup.side_titles))}, not {title!r}.")
+    return side

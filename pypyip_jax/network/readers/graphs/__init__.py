@@ -1,0 +1,1 @@
+"""Readers of graph objects and graph formats."""

@@ -1,0 +1,194 @@
+"""Graphs whose vertices and edges carry attributes: networkx, igraph, and what the readers of graph files share."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pypyip_jax.errors import InputError
+from pypyip_jax.network.names import as_index
+from pypyip_jax.network.network import ReadOptions, Rows
+from pypyip_jax.network.readers.tables.dyads import check_not_all_pairs
+from pypyip_jax.network.readers.tables.numerals import as_numbers
+from pypyip_jax.network.readers.tables.table import Table
+from pypyip_jax.network.titles import find_column
+
+Attributes = dict[str, Any]
+
+FLAGS = {"0": False, "0.0": False, "false": False, "1": True, "1.0": True, "true": True}
+SIDE_ATTRIBUTES = "bipartite", "type", "side"  # of networkx, igraph and `Fit.export`
+WEIGHT_ATTRIBUTES = "weight", "weights", "value"
+NETWORKX_NAME = "_nx_name"  # where igraph keeps the names of a graph that came from networkx
+
+
+class Edge(NamedTuple):
+    """A link between two vertices' ids."""
+
+    source: Any
+    target: Any
+    attributes: Attributes
+    directed: bool | None = None  # None where the format does not say
+
+
+def read_graph(
+    names: pd.Index,
+    ends: Any,
+    edges: pd.DataFrame,
+    directed: bool | np.ndarray | None,
+    sides: Iterable[Any],
+    options: ReadOptions,
+    multigraph: bool = False,
+) -> Rows:
+    """The links of a graph with numbered vertices.
+
+    `ends` holds two vertex numbers for each row of `edges`, whose columns `weight` and `layer` may name.
+    """
+    sources, targets = np.array(ends, np.int32).reshape(-1, 2).T
+
+    def where(row: int) -> str:
+        return f"The edge from {names.tolist()[sources[row]]!r} to {names.tolist()[targets[row]]!r}"
+
+    def attribute(place: int) -> pd.Series:
+        values = edges.iloc[:, place]
+        if values.isna().any():
+            raise InputError(f"{where(values.isna().argmax())} has no attribute {values.name!r}. Give every edge one.")
+        if values.dtype == object and not (single := values.map(pd.api.types.is_hashable)).all():
+            raise InputError(f"{where(single.argmin())} has several values of {values.name!r}. Give every edge one.")
+        return values
+
+    # Marks on the vertices mean two sides only if every link crosses between them.
+    marks = list(map(as_flag, sides))
+    second_side = np.array(marks, bool)
+    two_mode = len(marks) == len(names) and None not in marks and (second_side[sources] != second_side[targets]).all()
+    if options.two_mode and not two_mode:
+        raise InputError(
+            "For `two_mode`, give every vertex `bipartite` or `type` as 0 or 1, so that all links cross, "
+            "or give the links as a table of two columns."
+        )
+    counted = (
+        options.weight in (True, "weight")
+        and not holds_weights(edges.columns)
+        and (multigraph or _has_parallel_edges(sources, targets, directed))
+    )
+    for role, wanted in ("weight", not counted and options.weight), ("layer", options.layer):
+        if wanted and edges.columns.empty:
+            title = role if wanted is True else wanted
+            raise InputError(f"There is no column or attribute {title!r}: the edges have none. Leave `{role}` out.")
+    weight = None if counted else find_column(edges.columns, options.weight, "weight")
+    layer = find_column(edges.columns, options.layer, "layer")
+    weights = None if weight is None else as_numbers(attribute(weight), options, where)
+    unused = [str(title) for place, title in enumerate(edges.columns) if place not in (weight, layer)]
+    note = f"Attributes of the edges not used: {', '.join(unused[:20])}. Name one as `weight` or `layer` to use it."
+    rows = Rows(
+        names,
+        sources,
+        targets,
+        weights=np.ones(len(sources)) if counted else weights,
+        layers=None if layer is None else attribute(layer).to_numpy(),
+        directed=directed,
+        second_side=second_side if two_mode and options.two_mode is not False else None,
+        notes=("A link's weight is the number of its parallel edges.",) * bool(counted) + (note,) * bool(unused),
+    )
+    for title, values in edges.items():
+        if options.weight is None and holds_weights([title]) and False in map(as_flag, values):
+            check_not_all_pairs(Table(values.map(str).to_frame()), rows, [0])
+    return rows
+
+
+def read_records(
+    vertices: dict[Any, Attributes],
+    edges: Sequence[Edge],
+    options: ReadOptions,
+    name_attributes: Sequence[str] = (),
+    multigraph: bool = False,
+) -> Rows:
+    """The links of a graph whose vertices have ids. An end that `vertices` lacks is one more vertex.
+
+    A vertex goes by the first of `name_attributes` that it has, or else by its id.
+    """
+    vertices = vertices | {end: {} for edge in edges for end in edge[:2] if end not in vertices}
+    number = {vertex: place for place, vertex in enumerate(vertices)}
+    labels = (
+        next((vertex[key] for key in name_attributes if not _is_blank(vertex.get(key))), None)
+        for vertex in vertices.values()
+    )
+    directed = [edge.directed for edge in edges]
+    return read_graph(
+        distinct_names(vertices, labels),
+        [(number[edge.source], number[edge.target]) for edge in edges],
+        pd.DataFrame([edge.attributes for edge in edges]),
+        None if set(directed) == {None} else np.array(directed, bool),
+        _sides(lambda key: [vertex.get(key) for vertex in vertices.values()]),
+        options,
+        multigraph,
+    )
+
+
+def read_networkx(graph: Any, options: ReadOptions) -> Rows:
+    """The links of a networkx graph, whose vertices keep their order."""
+    number = {vertex: place for place, vertex in enumerate(graph)}
+    edges = list(graph.edges(data=True))
+    return read_graph(
+        as_index(graph),
+        [(number[source], number[target]) for source, target, _ in edges],
+        pd.DataFrame([data for *_, data in edges]),
+        graph.is_directed(),
+        _sides(lambda key: [mark for _, mark in graph.nodes(data=key)]),
+        options,
+        graph.is_multigraph(),
+    )
+
+
+def read_igraph(graph: Any, options: ReadOptions) -> Rows:
+    """The links of an igraph graph, whose vertices keep their order and go by their name or their number."""
+    vertices = {name: graph.vs[name] for name in graph.vs.attributes()}
+    labels = vertices.get("name") or vertices.get(NETWORKX_NAME) or [None] * graph.vcount()
+    return read_graph(
+        distinct_names(range(graph.vcount()), labels),
+        graph.get_edgelist(),
+        pd.DataFrame({name: graph.es[name] for name in graph.es.attributes()}),
+        graph.is_directed(),
+        _sides(lambda key: vertices.get(key, [None])),
+        options,
+    )
+
+
+def distinct_names(ids: Iterable[Any], labels: Iterable[Any]) -> pd.Index:
+    """The vertices' labels, or their ids where they have none. Where several share a name, each gets its id as well."""
+    ids = list(ids)
+    names = [own_id if _is_blank(label) else label for own_id, label in zip(ids, labels, strict=True)]
+    while len(counts := Counter(names)) < len(names):
+        names = [f"{name} ({own_id})" if counts[name] > 1 else name for own_id, name in zip(ids, names, strict=True)]
+    return as_index(names)
+
+
+def naming_attributes(ids: Iterable[Any]) -> tuple[str, ...]:
+    """The attributes that name vertices in a format whose ids may be names: none, unless the ids are serial numbers."""
+    return ("name", NETWORKX_NAME, "label") * all(re.fullmatch(r"[n:\d]+", str(own_id)) for own_id in ids)
+
+
+def holds_weights(titles: Iterable[Any]) -> bool:
+    """Whether one of these attributes is what `weight=True` stands for."""
+    return any(str(title).strip().lower() in WEIGHT_ATTRIBUTES for title in titles)
+
+
+def as_flag(value: Any) -> bool | None:
+    """True or False for a value such as 1 or "false", and None for any other."""
+    return FLAGS.get(str(value).strip().lower())
+
+
+def _is_blank(label: Any) -> bool:
+    return label is None or (isinstance(label, str) and not label)
+
+
+def _sides(values_of: Callable[[str], list[Any]]) -> list[Any]:
+    """The first attribute that marks every vertex as 0 or 1."""
+    return next((marks for marks in map(values_of, SIDE_ATTRIBUTES) if None not in map(as_flag, marks)), [])
+
+
+def _has_parallel_edges(sources: np.ndarray, targets: np.ndarray, directed: bool | np.ndarray | None) -> bool:
+    ends = np.column_stack([sources, targets])
+    return bool(pd.DataFrame(ends if np.any(directed) else np.sort(ends)).duplicated().any())

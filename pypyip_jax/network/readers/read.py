@@ -1,0 +1,85 @@
+"""Turn whatever the user passed into a `Network`."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from pypyip_jax.errors import InputError
+from pypyip_jax.network import datasets
+from pypyip_jax.network.network import Network, ReadOptions, Rows, assemble
+from pypyip_jax.network.readers.graphs.graphs import read_igraph, read_networkx
+from pypyip_jax.network.readers.tables.edge_table import read_edge_table
+from pypyip_jax.network.readers.tables.frames import read_array, read_frame
+from pypyip_jax.network.readers.tables.matrices import read_matrix
+from pypyip_jax.options import check_option_names
+from pypyip_jax.paths import as_path
+
+
+def read_network(network: Any, **options: Any) -> Network:
+    """Read a file, a dataset by name, a networkx or igraph graph, a matrix, a DataFrame, (sources, targets) or pairs.
+
+    Args:
+        network: What to read.
+        directed: By default what the format or object states; an edge list is undirected.
+        weight: The column or attribute that holds weights, True for a matrix's values, or False for none.
+        layer: The column or attribute that holds each link's kind or time slice.
+        source: The column of sources, by title or by number from "1". Needed only where the table leaves it open.
+        target: Likewise for targets.
+        header: Whether a file's first row holds titles. Needed only where the file leaves it open.
+        layout: "edges", "adjacency" (a vertex and its neighbours on each row) or "matrix", where that is in doubt.
+        two_mode: Sources and targets, or rows and columns, are different vertices even under one name.
+        self_loops: False drops them.
+        sheet: The sheet of a workbook. Needed only where several hold tables.
+        encoding: The encoding of a text file, such as "cp1251". UTF-8, UTF-16 and Windows-1252 need none.
+        separator: The character between fields. By default a tab, semicolon, comma, bar or spaces.
+        decimal: "." or ",". Needed only where a number such as 1,234 could be read either way.
+
+    >>> read_network((["a", "b"], ["b", "c"]))
+    3 vertices, 2 edges (undirected)
+    """
+    check_option_names(options, vars(ReadOptions()))
+    chosen = ReadOptions(**options)
+    if isinstance(network, Network):
+        if chosen != ReadOptions():
+            raise InputError("This network is already read. Give the options for reading it to `read_network`.")
+        return network
+    if isinstance(network, str) and network in datasets.names() and not Path(network).is_file():
+        return datasets.load(network, **options).network
+    return assemble(_read_rows(network, chosen), chosen)
+
+
+def _read_rows(network: Any, options: ReadOptions) -> Rows:
+    if isinstance(network, str | os.PathLike):
+        if not (path := as_path(network)).exists():
+            known = "" if path.suffix else f", or name a dataset: {', '.join(datasets.names())}"
+            raise InputError(f"There is no file {network}. Check the path{known}.")
+        from pypyip_jax.network.readers.files import read_file
+
+        return read_file(path, options)
+    if hasattr(network, "get_edgelist"):
+        return read_igraph(network, options)
+    if hasattr(network, "is_multigraph"):
+        return read_networkx(network, options)
+    if isinstance(network, pd.DataFrame):
+        return read_frame(network, options)
+    if sparse.issparse(network):
+        return read_matrix(network, options)
+    if hasattr(network, "__array__"):
+        return read_array(np.asarray(network), options)
+    if isinstance(network, tuple) and len(network) in (2, 3) and all(map(pd.api.types.is_list_like, network)):
+        if len({len(column) for column in network}) > 1:
+            raise InputError(
+                f"The sources and targets differ in length: {', '.join(str(len(part)) for part in network)}."
+            )
+        columns = (pd.Series(column).reset_index(drop=True) for column in network)
+        return read_edge_table(pd.DataFrame(dict(zip(("source", "target", "weight"), columns, strict=False))), options)
+    if isinstance(network, list) and all(isinstance(row, tuple) and len(row) == 2 for row in network):
+        return read_edge_table(pd.DataFrame(network, columns=["source", "target"], dtype=object), options)
+    raise InputError(
+        f"A {type(network).__name__} cannot be read as a network. Give a path, a networkx or igraph graph, "
+        "a SciPy or NumPy matrix, a DataFrame, a tuple (sources, targets), or a list of pairs."
+    )

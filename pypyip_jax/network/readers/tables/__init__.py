@@ -1,0 +1,1 @@
+"""Readers of tables: edge lists, adjacency lists and matrices."""

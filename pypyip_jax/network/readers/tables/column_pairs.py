@@ -1,0 +1,176 @@
+"""The evidence that two columns of a table hold names of the same vertices."""
+
+import itertools
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from pypyip_jax.network.names import plain_text
+from pypyip_jax.network.readers.tables.cells import BLANK, MARK, NUMBER, TEXT
+from pypyip_jax.network.readers.tables.table import Table
+from pypyip_jax.network.titles import is_measure_title
+
+MOST_COMPARED = 24  # columns
+FEW_ROWS = 4  # too few to tell a flag or a row's id from a name
+# Numbers coincide by chance, as ratings and small ids do. So two columns of numbers must have these shares of their
+# values in common to raise a doubt, and to settle it; and to settle it, this many.
+DOUBTFUL_SHARE, PLAIN_SHARE, PLAIN_COUNT = 0.3, 0.75, 20
+PLAIN_LOOPS = 7  # chance gives none of this many expected self-loops once in a thousand times
+SCALE = 10  # values
+_FRACTION_OR_TIME = re.compile(
+    r"[+\-−]?\d*[.,]\d*[1-9]\d*|[+\-−]?[\d.]+e-\d+|(\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{2,4}|\d\d?:\d\d)([ T:].*)?"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """What one column of a table looks like."""
+
+    table: Table
+    place: int
+
+    @cached_property
+    def sample(self) -> np.ndarray:
+        """Some values, as text."""
+        return np.array([plain_text(value) for value in self.table.sample[:, self.place]], object)
+
+    @cached_property
+    def kinds(self) -> np.ndarray:
+        """What the sampled values look like."""
+        return self.table.kinds[:, self.place]
+
+    @cached_property
+    def names(self) -> pd.Index:
+        """Every distinct value, as the table stores it."""
+        return self.table.distinct(self.place)
+
+    @cached_property
+    def is_text(self) -> bool:
+        return bool((self.kinds == TEXT).sum() * 2 >= max((self.kinds != BLANK).sum(), 1))
+
+    @cached_property
+    def holds_measures(self) -> bool:
+        """Whether it holds fractions, dates, or mostly gaps."""
+        measures = np.mean([bool(_FRACTION_OR_TIME.fullmatch(text)) for text in self.sample])
+        return bool(measures > 0.2 or np.isin(self.kinds, (BLANK, MARK)).mean() > 0.8)
+
+    @cached_property
+    def is_flag(self) -> bool:
+        """Whether it holds nothing but 0, 1 and marks such as yes."""
+        return not np.isin(self.kinds, (NUMBER, TEXT)).any()
+
+    @cached_property
+    def is_unique(self) -> bool:
+        """Whether no value repeats."""
+        return len(set(self.sample)) == len(self.sample) and len(self.names) == len(self.table)
+
+    @cached_property
+    def is_measure(self) -> bool:
+        """Whether its values or its title show a time, a weight or the like."""
+        return self.holds_measures or (self.table.titled and is_measure_title(self.table.titles[self.place]))
+
+    @cached_property
+    def is_suspect(self) -> bool:
+        """Whether it looks like a flag, a constant or a row's id, as one end of a star or a tree does too."""
+        return len(self.table) > FEW_ROWS and (self.is_flag or self.is_unique or len(self.names) == 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """What speaks for two columns as the ends of a link."""
+
+    first: Column
+    second: Column
+
+    @property
+    def places(self) -> tuple[int, int]:
+        return self.first.place, self.second.place
+
+    @property
+    def is_text(self) -> bool:
+        return self.first.is_text and self.second.is_text
+
+    @property
+    def is_suspect(self) -> bool:
+        return self.first.is_suspect or self.second.is_suspect
+
+    @property
+    def has_measure(self) -> bool:
+        return self.first.is_measure or self.second.is_measure
+
+    @cached_property
+    def shared(self) -> int:
+        """How many names stand in both columns."""
+        names = [self.first.names, self.second.names]
+        if (names[0].dtype.kind in "iuf") != (names[1].dtype.kind in "iuf"):
+            names = [side.map(plain_text) for side in names]
+        return int(names[0].isin(names[1]).sum())
+
+    @property
+    def share(self) -> float:
+        """The share of all their names that stand in both columns."""
+        return self.shared / max(len(self.first.names) + len(self.second.names) - self.shared, 1)
+
+    @cached_property
+    def loops(self) -> float:
+        """The share of self-loops, which are rare between true ends, but not between columns that overlap by chance."""
+        return float((self.first.sample == self.second.sample).mean())
+
+    @property
+    def merit(self) -> float:
+        """The share of names in common, less a penalty for self-loops."""
+        return self.share - min(2 * self.loops, self.share)
+
+    @property
+    def shares_names(self) -> bool:
+        """Whether the columns have more names in common than chance would give them."""
+        if (self.first.is_flag and self.second.is_flag) or self.loops > 0.5:
+            return False
+        if self.first.is_text or self.second.is_text:
+            return self.shared > 0 and self.share > 0.02
+        return self.shared > 1 and self.merit >= DOUBTFUL_SHARE
+
+    @property
+    def meets_by_chance(self) -> bool:
+        """Whether one column has few numbers, as ratings do, and some rows repeat them in the other."""
+        few = min(len(self.first.names), len(self.second.names)) <= SCALE
+        return not self.is_text and few and self.loops > 0 and self.share < 1
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether numbers share too many values, or avoid self-loops too well, for chance."""
+        shares = [pd.Series(column.sample).value_counts(normalize=True) for column in (self.first, self.second)]
+        chance_loops = (shares[0] * shares[1]).sum() * len(self.first.sample)
+        many = self.share >= PLAIN_SHARE and self.shared >= PLAIN_COUNT
+        return not self.is_suspect and (many or (not self.loops and chance_loops >= PLAIN_LOOPS))
+
+    def overlaps(self, other: "Pair") -> bool:
+        """Whether a column belongs to both pairs."""
+        return bool({*self.places} & {*other.places})
+
+    def outdoes(self, leading: "Pair") -> bool:
+        """Whether these columns look more like the ends than the first two do."""
+        if leading.is_text and not self.is_text:  # two columns of names, followed by numbers
+            return leading.is_suspect and not leading.shared
+        if self.meets_by_chance and (leading.meets_by_chance or self.loops > leading.loops):
+            return False
+        if not leading.is_text and (
+            (leading.is_suspect and not self.is_suspect) or (leading.meets_by_chance and not self.loops)
+        ):
+            return True
+        if self.is_text:
+            return self.overlaps(leading) or self.shared > leading.shared or not leading.shares_names
+        return self.merit > leading.merit + 0.2 and (self.shared > leading.shared or leading.merit < DOUBTFUL_SHARE)
+
+
+def pairs_of(columns: list[Column]) -> list[Pair]:
+    """Every two of the first columns."""
+    return list(itertools.starmap(Pair, itertools.combinations(columns[:MOST_COMPARED], 2)))
+
+
+def sharing_pairs(columns: list[Column]) -> list[Pair]:
+    """The pairs of columns that could hold names, and share them."""
+    return [pair for pair in pairs_of([column for column in columns if not column.is_measure]) if pair.shares_names]
