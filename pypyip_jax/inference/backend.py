@@ -92,7 +92,7 @@ class Backend:
         return communities if self.arcs.known is None else 2 * communities + self.held_groups
 
     def capacity_for(self, communities: int) -> int | None:
-        """The rung that holds this many communities with room to spare. None is the CPU's cell lists."""
+        """A capacity that holds this many communities with room to spare, or None for a CPU's unbounded store."""
         capacity = SMALLEST_CAPACITY
         while communities > FULLEST_SHARE * capacity:
             capacity *= 2
@@ -102,7 +102,7 @@ class Backend:
         return capacity if capacity <= widest and self.memory.room(capacity) > 1 else None
 
     def search_schedule(self) -> Schedule:
-        """The fastest schedule, which may be approximate."""
+        """The search's schedule: the fastest, which may be approximate."""
         if not self.parallel:
             return Sequential()
         return self.place(stale_blocks(self.arcs, SEARCH_BLOCKS, likelihood=self.likelihood))
@@ -172,7 +172,7 @@ class Backend:
         on_result: Callable[[Job, Result], None] = lambda *_: None,
         meanwhile: Callable[[], None] = lambda: None,
     ) -> list[Result]:
-        """`run`, with each process taking its share of the jobs."""
+        """Do the jobs as `run` does, with each process taking its share and getting every result."""
         if (processes := jax.process_count()) == 1:
             return self.run(function, jobs, capacity, on_result, meanwhile)
         own = jobs[jax.process_index() :: processes]

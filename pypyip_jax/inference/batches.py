@@ -79,7 +79,7 @@ def _count(own: Any) -> int:
 
 
 def rows(tree: Any, chains: Any) -> Any:
-    """These chains of every array."""
+    """Select chains, by their index on the first axis of every array."""
     return jax.tree.map(lambda values: values[chains], tree)
 
 
@@ -100,5 +100,5 @@ class Streams:
 
 
 def as_key(data: jax.Array) -> jax.Array:
-    """A key from `Streams.next`, whatever generator JAX is set to."""
+    """A JAX key from the data that `Streams.next` gives, whatever generator JAX is set to."""
     return jax.random.wrap_key_data(data, impl="threefry2x32")

@@ -89,7 +89,7 @@ class Sampler:
         return Chains(end, join(states), join(capacities), Draws.join(draws))
 
     def _run_chunk(self, state: Any, capacity: int | None, done: int, sweeps: int) -> tuple[Any, int | None, dict]:
-        """Up to this many sweeps. The capacity grows at the very sweep that needs it."""
+        """Run up to this many sweeps in one compiled call. The capacity grows at the very sweep that needs it."""
         backend, schedule = self.backend, self.schedule
         static = {"length": self.chunk_length, "split_merge": self.sampling.split_merge, **self.kernel}
         while True:

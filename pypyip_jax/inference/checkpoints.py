@@ -135,7 +135,7 @@ class Checkpointer:
         return result
 
     def _rescue(self, runner: Runner, *, in_place: bool = True) -> tuple[Record | None, Path | None]:
-        """The run so far, and where it could be saved."""
+        """Save the run after it was stopped, and return its record and where it went."""
         with uninterrupted():
             record = self._record(runner)
             if record is None or not hosts.is_leader():
@@ -168,7 +168,7 @@ class Checkpointer:
             self._due = ended + max(SECONDS_BETWEEN_CHECKPOINTS, LEAST_WORK_PER_WRITING * (ended - began))
 
     def _save(self, record: Record) -> Path | None:
-        """Where the checkpoint went. One that cannot be written must not end the run."""
+        """Save a checkpoint, and return where it went. One that cannot be written must not end the run."""
         cause = f"{self._cached.parent} cannot be written."
         if self.policy.path is not None:
             try:

@@ -112,7 +112,7 @@ class Searcher:
         return self._offer(self._anneal(labels, 0.8, 0.1))
 
     def anneal_slowly(self, calls: int) -> None:
-        """Many small communities, such as those of a sparse network, settle better over one long anneal."""
+        """Make one long anneal, over which the many small communities of a sparse network settle better."""
         labels = self.best.labels
         for temperatures in np.linspace(*SLOW_ANNEAL, calls * (SWEEPS + 1)).reshape(calls, -1):
             labels = self._sweep(labels, temperatures)
@@ -185,7 +185,7 @@ class Searcher:
         return self._move("merge", regroup, labels, np.float32(forced), move=merge)
 
     def _split_while_growing(self, labels: Array) -> Array:
-        """A round of splits costs a quarter of an anneal, and finds only some of those that gain."""
+        """Split again and again while that adds communities. A round finds only some of the splits that gain."""
         count = self._count(labels)
         for _ in range(MOST_SPLIT_ROUNDS):
             labels = self._split(labels)

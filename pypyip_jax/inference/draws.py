@@ -17,7 +17,7 @@ def room_for(chains: int, vertices: int) -> int:
 
 
 class Draws(NamedTuple):
-    """Every array has a first axis of chains."""
+    """The draws of some chains. Every array has a first axis of chains."""
 
     traces: dict[str, np.ndarray]  # by draw
     labels: np.ndarray  # by kept draw and vertex
@@ -26,7 +26,7 @@ class Draws(NamedTuple):
 
     @classmethod
     def none(cls, chains: int, vertices: int) -> "Draws":
-        """Before the first draw."""
+        """The draws of chains that have made none yet."""
         room = room_for(chains, vertices)
         return cls({}, np.zeros((chains, 0, vertices), np.int32), np.zeros((chains, vertices), np.int32), room)
 
@@ -37,7 +37,7 @@ class Draws(NamedTuple):
 
     @property
     def length(self) -> int:
-        """The draws of each chain."""
+        """The number of draws of each chain."""
         return self.traces["lp"].shape[1] if self.traces else 0
 
     @property
@@ -46,11 +46,11 @@ class Draws(NamedTuple):
         return np.arange(0, self.length, self._spacing(self.length))
 
     def of(self, chains: range) -> "Draws":
-        """Only these chains."""
+        """The draws of these chains alone."""
         return Draws(rows(self.traces, chains), self.labels[chains], self.best_labels[chains], self.room)
 
     def extended(self, record: dict[str, np.ndarray]) -> "Draws":
-        """With the next draws, given their traces and `labels`."""
+        """These draws followed by more, given their traces and `labels`."""
         labels = record["labels"][..., : self.labels.shape[-1]]
         if not labels.shape[1]:
             return self

@@ -39,7 +39,7 @@ class UnsavedPrior(NamedTuple):
 
 
 def encode_name(name: Any) -> Any:
-    """A tuple becomes a list. A name of a type that is not listed here becomes its text."""
+    """A name as JSON. A tuple becomes a list, and a name of a type that is not listed here becomes its text."""
     if name is None or isinstance(name, str | int | float):
         return name
     if isinstance(name, tuple):
@@ -60,7 +60,7 @@ def decode_name(value: Any) -> Any:
 
 
 def encode_prior(prior: Any) -> Any:
-    """A number, or the class and arguments of one of NumPyro's distributions."""
+    """A prior as JSON: a number, or the class and arguments of one of NumPyro's distributions."""
     try:
         return _encode(prior)
     except (AttributeError, KeyError):

@@ -48,7 +48,7 @@ def _own_gpus() -> list[int] | None:
 
 
 def is_leader() -> bool:
-    """Only the first process reads the clock and touches files."""
+    """Whether this is the first process, which alone reads the clock and touches files."""
     return jax.process_index() == 0
 
 

@@ -1,5 +1,6 @@
 """How much memory a fit needs, known before it starts. The CPU's figures are fitted to measured peaks."""
 
+import functools
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,6 +26,7 @@ OWN_CGROUPS, CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 CGROUP_LIMITS = {"": "memory.max", "memory": "memory.limit_in_bytes"}
 
 
+@functools.cache
 def host_memory() -> int:
     """The bytes that this process may use: the machine's, or fewer in a container or a scheduler's job."""
     limits = [psutil.virtual_memory().total]
@@ -69,7 +71,7 @@ class Memory(NamedTuple):
         return int(process + SHARED_BYTES_PER_ARC * arcs + chains * (per_chain + per_slot * (capacity or 0)))
 
     def available(self) -> int:
-        """The device's size, not what is free just now: results must not depend on what else is running."""
+        """The device's usable bytes, free or not: results must not depend on what else is running."""
         # A CPU has no statistics, and nor have devices that share the host's memory.
         return int(USABLE_SHARE * ((self.device.memory_stats() or {}).get("bytes_limit") or host_memory()))
 
@@ -79,7 +81,7 @@ class Memory(NamedTuple):
         return (self.available() - shared) // (self.needed(capacity, 1) - shared)
 
     def require(self, capacity: int | None, chains: int = 1) -> int:
-        """`room`, or a refusal if that is fewer than `chains`."""
+        """How many chains can run at once, or a refusal if that is fewer than `chains`."""
         if (room := self.room(capacity)) < chains:
             raise InputError(
                 f"This fit needs about {self.needed(capacity, chains) / 1e9:.1f} GB, and the "

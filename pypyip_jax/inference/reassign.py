@@ -26,7 +26,7 @@ class Reassigner:
         self.backend, self.streams = backend, Streams(seed, STAGE, range(1))
 
     def reassign(self, labels: np.ndarray) -> Partition:
-        """Anneal. With α = θ = 0 no community opens, and with one vertex held in each none closes."""
+        """The best of a few anneals. With α = θ = 0 no community opens; with a vertex held in each, none closes."""
         arcs, model = self.backend.arcs, (self.backend.likelihood, self.backend.priors)
         found = score(arcs, *model, labels)
         for hottest, coolest in ANNEALS:

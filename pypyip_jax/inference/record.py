@@ -91,7 +91,7 @@ class Record(NamedTuple):
 
 
 def arviz_groups(traces: dict[str, np.ndarray]) -> dict[str, Any]:
-    """`posterior` and `sample_stats`, as xarray datasets."""
+    """The traces as ArviZ's groups `posterior` and `sample_stats`, each an xarray dataset."""
     import xarray
 
     chains, draws = traces["lp"].shape

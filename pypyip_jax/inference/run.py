@@ -24,6 +24,7 @@ from pypyip_jax.inference.search import SearchSettings, effort_for, search
 from pypyip_jax.inference.settings import USUAL_CHAINS, Settings
 
 MOST_VERTICES_SAMPLED_APART = 1000
+WORK_OF_A_LONG_STEP = 2_000_000  # arcs in a sweep, from which a step of the search takes a CPU a second
 TIE = 1e-4  # nats; the error of maximising is below this
 SECONDS_PER_ROUND = 2.0  # what Ctrl-C can lose
 SECONDS_PER_SHARED_SEARCH = 30.0  # after which several processes pause, so that the first can save them all
@@ -172,7 +173,7 @@ class Runner:
 
     def _step(self, batch: range, pause: float, trail: Trail) -> None:
         """Note a step of a search. End the search if the run has stopped, or is late and has something to show."""
-        if not self.backend.parallel:  # or else saving would wait for a step that may take a minute
+        if self.backend.work > WORK_OF_A_LONG_STEP and not self.backend.parallel:  # or else saving would wait for it
             jax.block_until_ready((trail.labels, trail.bests))
         self.trails[batch.start] = trail
         self.backend.check_running()

@@ -10,24 +10,29 @@ from pypyip_jax.inference.batches import across_chains, rows
 from pypyip_jax.inference.record import Partition
 from pypyip_jax.kernels.maximise import maximise
 from pypyip_jax.model.arcs import Arcs
-from pypyip_jax.model.density import tally
+from pypyip_jax.model.counts import Histogram
+from pypyip_jax.model.density import Tally, tally
 from pypyip_jax.model.hyperparameters import Hyperparameters, Priors
 from pypyip_jax.model.likelihood import Likelihood
 from pypyip_jax.model.special import wide_types
 
 STEPS = 300
+FEWEST_BINS = 1024
+
+_maximise = jax.jit(maximise)
 
 
 def score(arcs: Arcs, likelihood: Likelihood, priors: Priors, labels: np.ndarray) -> Partition:
-    """Maximise over the hyperparameters. It runs on the CPU, which needs no table however many the communities are."""
+    """These labels with their best hyperparameters, found on the CPU, which needs no table of the communities."""
     labels = labels[: int(arcs.vertex_count)]
     fine = labels.max() > 0.9 * len(labels)
     start = Hyperparameters(alpha=1.0, theta=0.9 if fine else 0.1, **likelihood.first_guess(fine=fine))
-    own = np.pad(labels.astype(np.int32), (0, len(arcs.degrees) - len(labels))), start
+    padded = np.pad(labels.astype(np.int32), (0, len(arcs.degrees) - len(labels)))
     with wide_types(True), jax.default_device(cpu := local_devices("cpu")[0]):
-        batch = jax.tree.map(lambda values: np.asarray(values)[None], own)
-        found = jax.device_get(_score(batch, jax.device_put(arcs, cpu), likelihood, priors))
-    return Partition(labels, *jax.tree.map(float, rows(found, 0)))
+        summary = rows(jax.device_get(_tally(padded[None], jax.device_put(arcs, cpu), likelihood)), 0)
+        summary = jax.tree.map(_with_usual_bins, summary, is_leaf=lambda part: isinstance(part, Histogram))
+        found = _maximise(summary, priors, jax.tree.map(np.float64, start), STEPS)
+    return Partition(labels, *jax.tree.map(float, found))
 
 
 def best_structureless(arcs: Arcs, likelihood: Likelihood, priors: Priors) -> float:
@@ -37,5 +42,13 @@ def best_structureless(arcs: Arcs, likelihood: Likelihood, priors: Priors) -> fl
 
 
 @across_chains
-def _score(own: tuple, arcs: Arcs, likelihood: Likelihood, priors: Priors) -> Any:
-    return maximise(tally(arcs, own[0], likelihood=likelihood), priors, own[1], STEPS)
+def _tally(labels: Any, arcs: Arcs, likelihood: Likelihood) -> Tally:
+    return tally(arcs, labels, likelihood=likelihood)
+
+
+def _with_usual_bins(part: Any) -> Any:
+    """A histogram's used bins, padded to a round number, so that one compiled `maximise` serves most networks."""
+    if not isinstance(part, Histogram):
+        return part
+    used = np.flatnonzero(part.frequencies)
+    return Histogram._make(np.pad(values[used], (0, FEWEST_BINS - len(used) % FEWEST_BINS)) for values in part)

@@ -21,7 +21,7 @@ SLOW_ANNEAL_CALLS_PER_KICK = 0.6
 
 
 class Effort(NamedTuple):
-    """The climb ends when a cycle gains less than `tolerance` of the log posterior; at most `kicks` cycles follow."""
+    """How long a search goes on: it climbs until the relative gain is below `tolerance`, then makes up to `kicks`."""
 
     tolerance: float
     kicks: int
@@ -111,11 +111,11 @@ def _search(
         show(1 - remaining)
 
     def report_half_a_climb() -> None:
-        """On millions of edges a whole one would leave the progress bar still for a minute."""
+        """Move the progress bar, which a whole climb on millions of edges would leave still for a minute."""
         report(0.5 / (effort.kicks + 4))
 
     def climb(state: Searcher, cycles: int) -> bool:
-        """Whether the top is reached."""
+        """Climb for up to this many cycles, and say whether the gains have ended."""
         for _ in range(cycles):
             capacity, gain = state.capacity, state.climb(report_half_a_climb)
             report_half_a_climb()

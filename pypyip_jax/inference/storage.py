@@ -44,7 +44,7 @@ class Header(NamedTuple):
 
 
 def save(record: Record, path: Path) -> None:
-    """Replace the file, whole or not at all."""
+    """Write a record to a file, which is replaced whole or not at all."""
     with replacing(path) as draft:
         draft.write_bytes(to_bytes(record))
 

@@ -218,7 +218,7 @@ class Affinity(Paper):
         outside, inside, totals, sizes, columns = statistics
         terms = (
             (hyperparameters.beta, *outside),
-            (self.mass(sizes, columns, hyperparameters), totals.values, -totals.frequencies),
+            (self.mass(sizes.values, columns, hyperparameters), totals.values, -totals.frequencies),
             (hyperparameters.beta_in, *inside),
         )
         return LogRisings(*((base, factors, powers * columns.power) for base, factors, powers in terms))
@@ -269,15 +269,16 @@ class Affinity(Paper):
         return hyperparameters.replace(beta=beta, beta_in=beta_in)
 
 
-def _joint_histogram(totals: Array, sizes: Array, sum_bound: int) -> tuple[Histogram, Int[Array, "bins"]]:
-    """The histogram of distinct pairs (total, size), and each bin's size.
+def _joint_histogram(totals: Array, sizes: Array, sum_bound: int) -> tuple[Histogram, Histogram]:
+    """The histogram of distinct pairs (total, size), as two histograms with the same bins.
 
     Pairs that sum to s at most number s²/2, and their sums add up to s³/3, which bounds the bins.
     """
     bins = math.ceil((3 * sum_bound) ** (2 / 3) / 2) + 1
     if len(totals) <= bins:
-        return Histogram(totals, jnp.minimum(totals, 1)), sizes
+        return Histogram(totals, jnp.minimum(totals, 1)), Histogram(sizes, jnp.minimum(totals, 1))
     pairs = jnp.stack(lax.sort((totals, sizes), num_keys=2))
     place = jnp.cumsum((pairs != jnp.roll(pairs, 1, axis=1)).any(axis=0).at[0].set(False), dtype=jnp.int32)
     totals, sizes = jnp.zeros((2, bins), jnp.int32).at[:, place].max(pairs)
-    return Histogram(totals, jax.ops.segment_sum(jnp.minimum(pairs[0], 1), place, bins)), sizes
+    frequencies = jax.ops.segment_sum(jnp.minimum(pairs[0], 1), place, bins)
+    return Histogram(totals, frequencies), Histogram(sizes, frequencies)

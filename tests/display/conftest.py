@@ -6,7 +6,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import pypyip_jax as pp
-from pypyip_jax.inference.problem import Problem
+from pypyip_jax.inference.problem import pose
 
 matplotlib.use("agg")
 QUICK = {"chains": 2, "draws": 30, "progress": False}
@@ -74,7 +74,7 @@ def large(two_mode):
     noisy = labels + (generator.random((2, len(draws.kept), len(labels))) < 0.05)
     chains = run.chains._replace(draws=draws._replace(labels=noisy))
     run = run._replace(best=run.best._replace(labels=labels), chains=chains)
-    return pp.Fit(record._replace(problem=Problem(pp.read_network((sources, targets))), run=run))
+    return pp.Fit(record._replace(problem=pose((sources, targets), [pp.model.Paper()])[0], run=run))
 
 
 @pytest.fixture

@@ -16,7 +16,9 @@ def limit(tmp_path, monkeypatch):
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(f"{text}\n")
 
-    return limit
+    memory.host_memory.cache_clear()
+    yield limit
+    memory.host_memory.cache_clear()
 
 
 @pytest.mark.parametrize(
