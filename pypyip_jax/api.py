@@ -1,4 +1,4 @@
-"""The package's front: `fit`, `load`, `simulate` and their result, `Fit`. The work is done below."""
+"""The main entry points: `fit`, `load`, `simulate`, and the result type `Fit`."""
 
 import os
 from typing import TYPE_CHECKING, Any, Literal
@@ -33,11 +33,16 @@ class Fit(Estimates):
 
     Where a method takes `layer`, that is a layer's name or a class of weight; by default all are summed.
     `direction` is "out" or "in" for a directed network; by default the first that was fitted.
+
+    Examples:
+        >>> found = fit("lesmis")  # doctest: +SKIP
+        >>> found.labels[found.confidence < 0.5]  # doctest: +SKIP
+        >>> found.write("results")  # doctest: +SKIP
     """
 
     @property
     def finding(self) -> str:
-        """What was found, as text."""
+        """How many communities were found and of what kind, as text."""
         return summary.finding(self)
 
     @property
@@ -52,13 +57,13 @@ class Fit(Estimates):
 
     @property
     def plot(self) -> "Plots":
-        """The pictures, such as `fit.plot.matrix()`. Each takes a matplotlib `ax`."""
+        """The plots of this fit, such as `fit.plot.matrix()`. Each takes a matplotlib `ax`."""
         from pypyip_jax.display.plots import Plots
 
         return Plots(self)
 
     def summary(self) -> dict[str, Any]:
-        """The content of `summary.json`."""
+        """The fit's main figures, settings and timings, as `summary.json` holds them."""
         return summary.facts(self)
 
     def extend(
@@ -72,16 +77,35 @@ class Fit(Estimates):
         overwrite: bool = False,
         progress: bool = True,
     ) -> "Fit":
-        """A fit whose chains go on for `draws` more, exactly as if they had never stopped.
+        """Continue the chains, exactly as if they had never stopped.
 
-        By default an unfinished run is finished, and a finished one doubled. The other arguments are those of `fit`.
+        Args:
+            draws: How many to add to each chain. By default an unfinished run is finished, and a finished one doubled.
+            until_converged: Double the draws until the chains converge.
+            time_budget: Seconds after which the run stops.
+            out: A folder for the result files.
+            checkpoint: Without `out`, a file that holds the run as it goes, and the fit at the end.
+            overwrite: Replace a different fit in that folder or file, and result files that were edited.
+            progress: Show progress bars on standard error.
+
+        Returns:
+            A new fit. This one does not change.
+
+        Examples:
+            >>> longer = load("results").extend(500)  # doctest: +SKIP
         """
         job = Job(Fit, out, checkpoint, overwrite, time_budget, until_converged, progress)
         with job.claimed():
             return job.extend(self.record, draws)
 
     def cut(self, communities: int) -> "Fit":
-        """The same fit with this many communities: the hierarchy is cut, and the vertices reassigned."""
+        """A fit of the same chains, reported with a chosen number of communities.
+
+        The hierarchy is cut and the vertices are reassigned. The draws stay those of the unconstrained posterior.
+
+        Args:
+            communities: How many to report, up to 2,500.
+        """
         return Fit(cut_at(self.record, communities))
 
     def save(self, path: str | os.PathLike) -> None:
@@ -89,7 +113,12 @@ class Fit(Estimates):
         storage.save(self.record, as_path(path))
 
     def write(self, folder: str | os.PathLike, *, overwrite: bool = False) -> None:
-        """Write the result files. Unless `overwrite`, it refuses to replace another fit, a longer run or an edit."""
+        """Write `communities.csv`, `summary.json`, `fit.nc` and `report.html`.
+
+        Args:
+            folder: Where they go. It is made if need be.
+            overwrite: Replace another fit, a longer run of this one, or files that were edited.
+        """
         write_folder(self, as_path(folder), overwrite=overwrite)
 
     def report(self, path: str | os.PathLike, *, truth: Any = None, overwrite: bool | None = None) -> None:
@@ -104,7 +133,13 @@ class Fit(Estimates):
         write_report(self, as_path(path), truth, overwrite=overwrite)
 
     def export(self, path: str | os.PathLike, table: str | None = None) -> None:
-        """Write tables or the graph with its communities, in the format that the suffix names."""
+        """Write tables, or the network with its communities, in the format that the suffix names.
+
+        Args:
+            path: A `.csv`, `.parquet`, `.xlsx`, `.graphml` or `.gexf` file.
+            table: "labels", "communities", "flows", "partners", "missing_links", "diagnostics", "hierarchy" or "edges".
+                By default a CSV or Parquet file gets the labels, and a workbook all the usual tables.
+        """
         export(self, as_path(path), table)
 
     def __repr__(self) -> str:
@@ -150,8 +185,8 @@ def fit(
     Args:
         network: Anything that `read_network` takes.
         seed: One seed, version and device give the same labels and draws.
-        chains: By default 4 to 8, by the network's size and the device.
-        draws: Of each chain; by default 200 to 1,000. With 0, a quicker search gives the best partition alone.
+        chains: How many chains to run; by default 4 to 8, by the network's size and the device.
+        draws: Draws for each chain; by default 200 to 1,000. With 0, a quicker search gives the best partition alone.
         warmup: Sweeps before the first draw; by default half of `draws`.
         until_converged: Double the draws until the chains converge, up to 32,000 or the time budget.
         time_budget: Seconds after which the run stops, with the first draws of the same chains.
@@ -160,14 +195,15 @@ def fit(
         communities: Report this many, by cutting the hierarchy.
         known: A dict or Series of labels by vertex name. Each label is held in a community of its own.
         sides_apart: Let no community mix the two sides of two-mode data.
-        alpha: A NumPyro distribution or a fixed value; by default Gamma(1, 1).
-        theta: A NumPyro distribution or a fixed value; by default Beta(1, 1). 0 gives the Chinese restaurant process.
+        alpha: The partition's concentration α, as a NumPyro prior or a fixed value; by default Gamma(1, 1).
+        theta: The partition's discount θ, as a NumPyro prior or a fixed value; by default Beta(1, 1).
+            0 gives the Chinese restaurant process.
         direction: Whether a directed network's evidence is whom a vertex sends to, receives from, or both.
         weight_as: Weights are sorted into "classes", or are "counts" of repeated arcs.
         start: Each chain starts from a "search" of its own, or at "random" as in the paper.
             Given labels, as for `known`, the searches start from them.
         split_merge: False leaves the chains with single-vertex moves.
-        hyperparameter_kernel: What updates α, θ and β.
+        hyperparameter_kernel: The sampler that updates the hyperparameters.
         device: By default a GPU if there is one, unless the fit is small enough for the CPU to be quicker.
         out: A folder for the result files. Its `fit.nc` is also the checkpoint.
         checkpoint: Without `out`, a file that holds the run as it goes, and the fit at the end.
@@ -179,8 +215,9 @@ def fit(
     Returns:
         The fit. It is unfinished if the time budget ran out, or after Ctrl-C in a notebook.
 
-    >>> fit("lesmis", draws=0, progress=False).labels.nunique()
-    7
+    Examples:
+        >>> fit("lesmis", draws=0, progress=False).labels.nunique()
+        7
     """
     job = Job(Fit, out, checkpoint, overwrite, time_budget, until_converged, progress)
     is_word = isinstance(start, str) and (
@@ -190,16 +227,14 @@ def fit(
     settings = Settings(
         seed, chains, draws, warmup, start, hyperparameter_kernel, split_merge, device, communities
     ).checked()
-    likelihoods = (
-        list(MODELS.values()) if isinstance(model, str) and model == "auto" else [as_likelihood(model, "auto")]
-    )
+    is_auto = isinstance(model, str) and model == "auto"
+    likelihoods = list(MODELS.values()) if is_auto else [as_likelihood(model, "auto")]
     if until_converged and (draws == 0 or chains == 1):
         raise InputError("`until_converged` needs draws from at least 2 chains. Leave `draws` and `chains` out.")
     options |= {"alpha": alpha, "theta": theta, "direction": direction, "weight_as": weight_as}
     with job.claimed():
-        return job.fit(
-            pose(network, likelihoods, fit, known=known, start=given, sides_apart=sides_apart, **options), settings
-        )
+        problems = pose(network, likelihoods, fit, known=known, start=given, sides_apart=sides_apart, **options)
+        return job.fit(problems, settings)
 
 
 def load(path: str | os.PathLike, *, model: Likelihood | None = None) -> Fit:
@@ -211,6 +246,9 @@ def load(path: str | os.PathLike, *, model: Likelihood | None = None) -> Fit:
 
     Returns:
         The whole fit, which can be extended.
+
+    Examples:
+        >>> load("results").labels  # doctest: +SKIP
     """
     path = as_path(path)
     return Fit(with_cut(storage.load(path / FIT if path.is_dir() else path, model and as_likelihood(model))))
@@ -225,16 +263,17 @@ def simulate(
 
     Args:
         degrees: The number of arcs that each vertex sends.
-        alpha: A NumPyro distribution or a fixed value; by default Gamma(1, 1).
-        theta: A NumPyro distribution or a fixed value; by default Beta(1, 1).
-        beta: A NumPyro distribution or a fixed value; by default Gamma(1, 1).
+        alpha: The partition's concentration α, as a NumPyro prior or a fixed value; by default Gamma(1, 1).
+        theta: The partition's discount θ, as a NumPyro prior or a fixed value; by default Beta(1, 1).
+        beta: The patterns' concentration β, as a NumPyro prior or a fixed value; by default Gamma(1, 1).
         seed: The same seed gives the same network.
 
     Returns:
         The `edges`, the true `labels` and the `hyperparameters`.
 
-    >>> int(simulate([5] * 40, beta=0.1).edges["weight"].sum())
-    200
+    Examples:
+        >>> int(simulate([5] * 40, beta=0.1).edges["weight"].sum())
+        200
     """
     degrees = np.asarray(degrees)
     if (

@@ -89,7 +89,7 @@ def labelling(
 
 
 def taking(*groups: Callable) -> Callable[[Callable], Callable]:
-    """Give a command the options of these groups, in its `**options`."""
+    """A decorator that gives a command the options of these groups, in its `**options`."""
 
     def decorate(command: Any) -> Callable:
         *own, _ = inspect.signature(command).parameters.values()
@@ -130,7 +130,7 @@ def fit(
     **options: Any,
 ) -> None:
     """Find the communities of a network, and print a summary."""
-    with _one_message(compiles=True):
+    with _reporting_errors(compiles=True):
         from pypyip_jax.inference import hosts
 
         arguments = _arguments(context)
@@ -144,7 +144,7 @@ def fit(
 @taking(reading)
 def info(context: typer.Context, network: File, as_json: Json = False, **options: Any) -> None:
     """Say how a file is read."""
-    with _one_message():
+    with _reporting_errors():
         read = pp.read_network(**_arguments(context))
         _print(json.dumps(read.facts, indent=2) if as_json else read)
 
@@ -162,7 +162,7 @@ def compare(
     **options: Any,
 ) -> None:
     """Rank the models by the log probability of held-out links."""
-    with _one_message(compiles=True):
+    with _reporting_errors(compiles=True):
         table = pp.compare(**_arguments(context))
         _print(table.to_json(orient="index", indent=2) if as_json else table.round(4).to_string())
 
@@ -177,7 +177,7 @@ def extend(
     progress: Progress = True,
 ) -> None:
     """Resume or lengthen the chains of a saved fit, in place."""
-    with _one_message(compiles=True):
+    with _reporting_errors(compiles=True):
         options: Any = {"until_converged": until_converged, "time_budget": time_budget, "progress": progress}
         options["out" if as_path(saved).is_dir() else "checkpoint"] = saved
         _print(pp.load(saved).extend(draws, overwrite=overwrite, **options))
@@ -194,7 +194,7 @@ def report(
     **options: Any,
 ) -> None:
     """Write the report of a saved fit."""
-    with _one_message():
+    with _reporting_errors():
         out = out or _report_of(as_path(saved))
         pp.load(saved).report(out, truth=_arguments(context)["truth"], overwrite=overwrite)
         print(f"Wrote {out}", file=sys.stderr)
@@ -208,21 +208,21 @@ def export(
     overwrite: Overwrite = False,
 ) -> None:
     """Write the tables of a saved fit, or its graph with the communities."""
-    with _one_message():
+    with _reporting_errors():
         if as_path(out).exists() and not overwrite:
             raise pp.InputError(f"{out} exists. Choose another name, or give --overwrite.")
         pp.load(saved).export(out, table)
 
 
 def _report_of(saved: Path) -> Path:
-    """Where a fit's report goes. That of another fit in the same folder must not take its place."""
+    """The default path of a saved fit's report, which differs for each fit in a folder."""
     if saved.is_dir():
         return saved / "report.html"
     return saved.with_name("report.html" if saved.stem == "fit" else f"{saved.stem}.report.html")
 
 
 def _arguments(context: typer.Context) -> dict[str, Any]:
-    """The command's options, which have the names of Python's."""
+    """A command's options, as keyword arguments of the Python function that it calls."""
     arguments = {name: value for name, value in context.params.items() if name != "as_json"}
     if (word := str(arguments.get("weight")).lower()) in ("true", "false"):
         arguments["weight"] = word == "true"
@@ -240,7 +240,8 @@ def _print(result: object) -> None:
 
 
 @contextmanager
-def _one_message(*, compiles: bool = False) -> Iterator[None]:
+def _reporting_errors(*, compiles: bool = False) -> Iterator[None]:
+    """Run a command so that a user's mistake ends in one message and exit status 1, with no traceback."""
     logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it remarks on its cache of fonts
     if compiles:
         _cache_compiled_code()

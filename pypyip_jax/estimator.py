@@ -1,4 +1,4 @@
-"""`fit` as a scikit-learn estimator."""
+"""`PYPIP`, a scikit-learn clusterer over `fit`."""
 
 from typing import Any, Self
 
@@ -14,16 +14,25 @@ from pypyip_jax.errors import InputError
 class PYPIP(ClusterMixin, BaseEstimator):
     """Cluster the vertices of an adjacency matrix, or the rows and columns of an incidence matrix.
 
-    The parameters are those of `pypyip_jax.fit`; `options` is a dict of any others.
+    Args:
+        communities: Report this many, by cutting the hierarchy.
+        model: "paper", "affinity", "auto" or a `Likelihood`.
+        chains: How many chains to run; by default 4 to 8.
+        draws: The draws of each chain. With 0, only the best partition is found.
+        seed: The same seed gives the same labels.
+        weight: Whether the entries are weights, as in `read_network`.
+        two_mode: Whether rows and columns are different vertices, as in `read_network`.
+        options: Any other arguments of `pypyip_jax.fit`.
 
     Attributes:
-        labels_: Each row's community, in the matrix's order; −1 for a vertex without evidence.
-        column_labels_: Likewise for the columns, which differ only in two-mode data.
-        confidence_: How surely each row belongs there; NaN without draws.
-        fit_: The whole `Fit`.
+        labels_ (numpy.ndarray): Each row's community, in the matrix's order; −1 for a vertex without evidence.
+        column_labels_ (numpy.ndarray): Each column's community. Only in two-mode data are these other vertices.
+        confidence_ (numpy.ndarray): How surely each row belongs to its community; NaN without draws.
+        fit_ (Fit): The whole fit.
 
-    >>> PYPIP(draws=0).fit_predict(np.kron(np.eye(2), 1 - np.eye(8))).tolist()
-    [0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1]
+    Examples:
+        >>> PYPIP(draws=0).fit_predict(np.kron(np.eye(2), 1 - np.eye(8))).tolist()
+        [0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1]
     """
 
     def __init__(
@@ -42,7 +51,12 @@ class PYPIP(ClusterMixin, BaseEstimator):
         self.weight, self.two_mode, self.options = weight, two_mode, options
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """`X` is a NumPy or SciPy matrix, or a DataFrame with names on its index and columns. `y` is not used."""
+        """Find the communities of a matrix's vertices, and return this estimator.
+
+        Args:
+            X: A NumPy or SciPy matrix, or a DataFrame with names on its index and columns.
+            y: Not used.
+        """
         matrix = X if sparse.issparse(X) or isinstance(X, pd.DataFrame) else np.asarray(X)
         if matrix.ndim != 2:
             raise InputError("`X` is a matrix of numbers. For a file, a graph or an edge list, call `pp.fit`.")

@@ -15,7 +15,7 @@ from pypyip_jax.errors import InputError, WriteError
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Give a draft to write, with the same suffix. It takes the place of `path` once it is complete."""
+    """Yield a temporary file with the same suffix, which replaces `path` atomically once it is complete."""
     with drafting(path) as draft:
         yield draft
         flush(draft)
@@ -24,7 +24,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def drafting(path: Path, like: Path | None = None) -> Iterator[Path]:
-    """Give an empty file that can be renamed to `path`, or to its target if that is a link. It is deleted otherwise.
+    """Yield an empty draft that can be renamed to `path`, or to its target if that is a link. Otherwise it is deleted.
 
     The draft has the permissions of the file that it is to replace. If there is none, it has those of `like`.
     """
@@ -35,10 +35,10 @@ def drafting(path: Path, like: Path | None = None) -> Iterator[Path]:
         _delete_abandoned_drafts(target)
         draft = _draft_of(target)
         try:
-            model = next((each for each in (target, like) if each and each.exists()), None)
-            draft.touch(0o600 if model else 0o666)
-            if model:
-                _copy_permissions(model, draft)
+            template = next((each for each in (target, like) if each and each.exists()), None)
+            draft.touch(0o600 if template else 0o666)
+            if template:
+                _copy_permissions(template, draft)
             yield draft
         finally:
             draft.unlink(missing_ok=True)
@@ -52,7 +52,7 @@ def flush(path: Path) -> None:
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
-    """Turn the system's errors into one message that names this file."""
+    """Turn any `OSError` in the block into a `WriteError` that names this file."""
     try:
         yield
     except OSError as error:
@@ -78,7 +78,7 @@ def check_writable(path: Path) -> None:
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Be the only one to write this file, or refuse at once. The system releases the lock of a killed process."""
+    """Hold a lock on writing this file, or refuse at once. The system releases the lock of a killed process."""
     import filelock
 
     check_writable(path)
@@ -115,11 +115,11 @@ def _delete_abandoned_drafts(target: Path) -> None:
             draft.unlink(missing_ok=True)
 
 
-def _copy_permissions(model: Path, draft: Path) -> None:
-    """Give the draft the model's group, owner and mode, as far as the file system and this user's rights allow."""
-    facts = model.stat()
+def _copy_permissions(template: Path, draft: Path) -> None:
+    """Give the draft another file's group, owner and mode, as far as the file system and this user's rights allow."""
+    facts = template.stat()
     with suppress(OSError, AttributeError):  # Windows has no `chown`
         os.chown(draft, -1, facts.st_gid)
         os.chown(draft, facts.st_uid, -1)
     with suppress(OSError):
-        shutil.copystat(model, draft)  # with any access control list
+        shutil.copystat(template, draft)  # with any access control list

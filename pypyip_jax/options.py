@@ -32,7 +32,7 @@ def check_choice(name: str, value: Any, allowed: list) -> None:
 
 
 def whole_number(name: str, value: Any, least: int) -> int:
-    """Refuse an option that is no whole number, or is too small."""
+    """An option as an `int`. One that is no whole number, or is below `least`, is refused."""
     if not (isinstance(value, numbers.Integral) and int(value) >= least):
         raise InputError(f"`{name}` must be a whole number, {least} or more, not {value!r}.")
     return int(value)

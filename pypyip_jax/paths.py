@@ -1,4 +1,4 @@
-"""Every path that a user gives passes through here."""
+"""The checking and expanding of every path that a user gives."""
 
 import os
 from pathlib import Path

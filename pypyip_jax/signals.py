@@ -32,14 +32,14 @@ def stopping_at_sigterm() -> Iterator[None]:
 
 
 def check_not_terminated() -> None:
-    """Raise `Terminated` again: Python drops an exception that arrives during a callback of its garbage collector."""
+    """Raise `Terminated` if SIGTERM has arrived: Python drops an exception raised in a garbage collector's callback."""
     if _terminated.is_set():
         raise Terminated
 
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Hold Ctrl-C and SIGTERM back until the end."""
+    """Delay Ctrl-C and SIGTERM until the end of the block."""
     arrived: list[int] = []
     try:
         with _handling([signal.SIGINT, signal.SIGTERM], lambda number, _: arrived.append(number)):

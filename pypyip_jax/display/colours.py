@@ -10,9 +10,10 @@ _PALETTE = np.array([f"#{bytes(map(int, rgb)).hex()}" for rgb in [*_HUES, *(0.55
 
 
 def colours_of(communities: np.ndarray) -> np.ndarray:
-    """Colours repeat after 27 communities. A negative label has no community, and is pale grey.
+    """The hex colour of each label. Colours repeat after 27 communities, and a negative label is pale grey.
 
-    >>> colours_of(np.array([0, 27, -1])).tolist()
-    ['#332288', '#332288', '#dddddd']
+    Examples:
+        >>> colours_of(np.array([0, 27, -1])).tolist()
+        ['#332288', '#332288', '#dddddd']
     """
     return np.where(communities < 0, PALE, _PALETTE[communities % len(_PALETTE)])

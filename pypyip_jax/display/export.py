@@ -26,7 +26,7 @@ _CODED_IN_WORKBOOKS = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-F
 
 
 def export(fit: Estimates, path: Path, table: str | None = None) -> None:
-    """By default a CSV or Parquet file gets the labels, and a workbook all the usual tables."""
+    """Write a table or the graph in the format that the suffix names, for `Fit.export`."""
     suffix, suffixes = path.suffix.lower(), [".csv", ".parquet", ".xlsx", *graph_files.FORMATS]
     if suffix not in suffixes:
         raise InputError(f"The name {path.name!r} gives no format. End it in one of: {', '.join(suffixes)}.")
@@ -45,7 +45,7 @@ def export(fit: Estimates, path: Path, table: str | None = None) -> None:
 
 
 def _with_text(table: pd.DataFrame, write: Callable[[Any], Any]) -> pd.DataFrame:
-    """With every column that is not of numbers as text."""
+    """The table with every column that is not of numbers turned to text by `write`."""
     texts = {
         title: column.map(write, na_action="ignore").astype(object)  # pandas writes categories to CSV slowly
         for title, column in table.items()
@@ -85,7 +85,7 @@ def _check_sheet(name: str, rows: int, columns: int) -> None:
 
 
 def _write_workbook(sheets: dict[str, pd.DataFrame], path: Path) -> None:
-    """Cell by cell, because pandas would let a name such as =1+1 become a formula."""
+    """Write an Excel workbook cell by cell, because pandas would let a name such as =1+1 become a formula."""
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.utils import get_column_letter

@@ -22,7 +22,7 @@ from pypyip_jax.signals import uninterrupted
 FIT = "fit.nc"
 COMMUNITIES, SUMMARY, REPORT = DERIVED = "communities.csv", "summary.json", "report.html"
 OVERWRITE = "give `overwrite=True` (--overwrite)"
-SEAL = b"<!-- sha256 %s -->\n"
+CHECKSUM_LINE = b"<!-- sha256 %s -->\n"
 # A release may word these differently, and ArviZ may compute them differently.
 UNSTABLE_IN_SUMMARY = "verdict", "diagnostics"
 
@@ -131,7 +131,7 @@ def _report(fit: Estimates, truth: Any = None) -> bytes:
     from pypyip_jax.display.report import report_html
 
     page = report_html(fit, truth).encode() + b"\n"
-    return page + SEAL % _checksum(page).encode()
+    return page + CHECKSUM_LINE % _checksum(page).encode()
 
 
 def _labels_csv(fit: Estimates) -> bytes:
@@ -159,13 +159,13 @@ def _is_unchanged(path: Path, saved: Path, header: storage.Header) -> bool | Non
 
 
 def _is_unchanged_report(content: bytes, fingerprint: str) -> bool | None:
-    """None for a whole report without a checksum, as those of format version 1 are."""
+    """Whether a report is this fit's and unedited; None for a whole one with no checksum, as in format version 1."""
     if fingerprint.encode() not in content:
         return False
     if content.endswith((b"</html>", b"</html>\n", b"</html>\r\n")):
         return None
     page = content[: content.rfind(b"\n", 0, -1) + 1]
-    return content == page + SEAL % _checksum(page).encode()
+    return content == page + CHECKSUM_LINE % _checksum(page).encode()
 
 
 def _keep_a_copy(path: Path) -> None:
@@ -180,6 +180,7 @@ def _changed(path: Path) -> InputError:
 
 
 def _aside(path: Path) -> Path:
+    """The hidden path at which a result file waits while it is being replaced."""
     return path.with_name(f".old-{path.name}")
 
 

@@ -1,4 +1,4 @@
-"""GraphML and GEXF, a line at a time: networkx holds the whole XML tree, which is gigabytes for millions of links."""
+"""Write GraphML and GEXF a line at a time: networkx holds the whole XML tree, gigabytes for millions of links."""
 
 from collections.abc import Iterator
 from itertools import count, repeat
@@ -19,7 +19,7 @@ TYPES = {"community": "long", "confidence": "double", "side": "long", EXACT_NAME
 
 
 class Format(NamedTuple):
-    """Templates for `str.format`."""
+    """The parts of a graph file, as templates for `str.format`."""
 
     start: str
     attribute: str
@@ -89,9 +89,8 @@ def write_graph(fit: Estimates, path: Path, form: Format) -> None:
     attributes = "".join(form.attribute.format(title, TYPES[title]) for title in columns)
     with path.open("w", encoding="utf-8") as file:
         file.write('<?xml version="1.0" encoding="UTF-8"?>\n')
-        file.write(
-            form.start.format(attributes=attributes, direction="directed" if fit.network.directed else "undirected")
-        )
+        direction = "directed" if fit.network.directed else "undirected"
+        file.write(form.start.format(attributes=attributes, direction=direction))
         file.writelines(
             form.vertex.format(*parts, *rgb) for *parts, rgb in zip(ids, names, values, colours, strict=True)
         )

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from pypyip_jax.display.text import counted, symbol
 from pypyip_jax.inference.encoding import encode_prior
 from pypyip_jax.posterior.diagnostics import LEAST_ESS, MOST_R_HAT
@@ -19,7 +17,7 @@ EVIDENCE = {"both": "sends and receives", "out": "sends", "in": "receives"}
 
 
 def methods_paragraph(fit: Estimates) -> str:
-    """The paragraph, a blank line, and the reference."""
+    """A methods paragraph for a paper about this fit, then a blank line and the reference."""
     sentences = [*_data_and_model(fit), *_inference(fit), *_result(fit)]
     return f"{' '.join(sentences)}\n\n{CITATION}"
 
@@ -102,7 +100,7 @@ def _result(fit: Estimates) -> list[str]:
     if fit.ensemble.is_cut:
         best = fit.record.run.best
         found = (
-            f"The best partition found had {counted(len(np.unique(best.labels)), 'community', 'communities')} "
+            f"The best partition found had {counted(fit.ensemble.best_communities, 'community', 'communities')} "
             f"(log posterior {best.log_posterior:,.1f}). We cut its hierarchy at {count} and reassigned the vertices, "
             f"and report that partition (log posterior {fit.log_posterior:,.1f})."
         )

@@ -47,7 +47,7 @@ class Page:
             self.alignment = fit.align(self.truth)._replace(unmatched=known.strangers)
 
     def picture(self, plot: str, width: float, height: float, **options: Any) -> str:
-        """One of `Fit.plot`, this many inches in size, as the address of an SVG image."""
+        """One of `Fit.plot`'s plots, this many inches in size, as the data URL of an SVG image."""
         from matplotlib.figure import Figure
 
         from pypyip_jax.display.plots.lettering import for_browser
@@ -59,34 +59,29 @@ class Page:
         return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
 
     def members(self, community: int, most: int) -> list[tuple[Any, bool]]:
-        """The best-linked, and whether each is doubtful."""
+        """A community's best-linked members, and whether each is doubtful."""
         shown = self.fit.confidence.iloc[self.vertices.members[community][:most]]
         return list((shown < DOUBTFUL_BELOW).items())
 
     def partners(self, most: int, communities: int, layer: Any = None) -> list[dict[int, list]]:
-        """In each direction, by community: those of the largest communities."""
+        """The main partners of the largest communities: for each direction, their rows by community."""
         tables = (self.fit.partners(most, layer=layer, direction=direction) for direction in self.fit.directions)
-        return [
-            {
-                label: list(rows.itertuples())
-                for label, rows in table[table["community"] < communities].groupby("community")
-            }
-            for table in tables
-        ]
+        shown = (table[table["community"] < communities].groupby("community") for table in tables)
+        return [{label: list(rows.itertuples()) for label, rows in groups} for groups in shown]
 
     def known_labels(self, community: int, most: int) -> list[tuple[Any, int]]:
-        """The commonest among a community's members."""
+        """The commonest known labels among a community's members, with their counts."""
         table = self.alignment.table  # type: ignore[union-attr]
         counts = table.loc[community].nlargest(most) if community in table.index else pd.Series()
         return [(label, count) for label, count in counts.items() if count]
 
     @cached_property
     def doubtful(self) -> int:
-        """How many vertices are."""
+        """The number of vertices whose confidence is low."""
         return int((self.fit.confidence < DOUBTFUL_BELOW).sum())
 
     def least_sure(self) -> list[tuple]:
-        """Name, community and confidence, then the likeliest other community and its chance."""
+        """The least sure vertices: name, community, confidence, the likeliest other community and its chance."""
         confidence = self.fit.confidence.to_numpy()
         shown = np.lexsort((-self.vertices.degrees, confidence))[: min(self.doubtful, MOST_ROWS)]
         chances = self.fit.probabilities(self.vertices.names[shown])
@@ -97,11 +92,9 @@ class Page:
         return rows
 
     def missing_links(self) -> list[tuple]:
-        """Each end with its community, and the score."""
-        links = self.fit.top_links(MOST_ROWS)
-        source, target = (
-            self.vertices.labels[self.fit.record.problem.locate(links[end])] for end in ("source", "target")
-        )
+        """The likeliest missing links: each end with its community, and the score."""
+        links, locate = self.fit.top_links(MOST_ROWS), self.fit.record.problem.locate
+        source, target = (self.vertices.labels[locate(links[end])] for end in ("source", "target"))
         return list(zip(links["source"], source, links["target"], target, links["score"], strict=True))
 
     @property
@@ -141,7 +134,7 @@ def _render(template: str, page: Page) -> str:
 
 
 def _prose(text: str) -> Markup:
-    """Messages put code between backticks."""
+    """A message as HTML, with whatever stands between backticks as code."""
     parts = visible(text).split("`")
     return Markup().join(
         Markup("<code>{}</code>").format(part) if place % 2 else part for place, part in enumerate(parts)

@@ -17,7 +17,7 @@ LEAST_GROUP, LEAST_GROUP_SHARE = 5, 0.1  # of the vertices, for a group that the
 
 
 def facts(fit: Estimates) -> dict[str, Any]:
-    """What summary.json holds."""
+    """The fit's main figures, settings and timings, as summary.json holds them."""
     run = fit.record.run
     return {
         **fit.network.facts,
@@ -59,11 +59,8 @@ def _communities_found(fit: Estimates) -> str:
     count, score = ensemble.communities, f"log posterior {ensemble.partition.log_posterior:,.1f}"
     communities = counted(count, "community", "communities")
     if ensemble.is_cut:
-        best = ensemble.run.best
-        return (
-            f"{communities} as asked, {kind} ({score}); "
-            f"the best partition has {len(np.unique(best.labels)):,} (log posterior {best.log_posterior:,.1f})."
-        )
+        best = f"{ensemble.best_communities:,} (log posterior {ensemble.run.best.log_posterior:,.1f})"
+        return f"{communities} as asked, {kind} ({score}); the best partition has {best}."
     if ensemble.run.structure:
         return f"{communities}, {kind} ({score})."
     if not ensemble.run.finished and ensemble.run.chains is None:
@@ -75,11 +72,14 @@ def _communities_found(fit: Estimates) -> str:
     together = "for each side" if ensemble.problem.sides_apart else "for all"
     beaten = f"one community {together}"
     beaten = f"both {beaten} and one for each vertex" if ensemble.problem.likelihood.structureless(1) else beaten
-    return f"{communities}: no structure found ({score}). No partition beats {beaten}.{_faint(fit)}"
+    return f"{communities}: no structure found ({score}). No partition beats {beaten}.{_consensus_hint(fit)}"
 
 
-def _faint(fit: Estimates) -> str:
-    """A pointer to the consensus: similar partitions can outweigh no structure together, though none does alone."""
+def _consensus_hint(fit: Estimates) -> str:
+    """A sentence that points to the consensus, if the draws agree on groups that the best partition lacks.
+
+    Similar partitions can outweigh no structure together, though none does alone.
+    """
     if fit.record.run.draws is None:
         return ""
     sizes = fit.consensus.value_counts().to_numpy(int)

@@ -13,21 +13,21 @@ PARTNERS, MISSING_LINKS = 10, 100
 
 
 def views(fit: Estimates) -> list[dict[str, Any]]:
-    """The arguments of `flows_in` and `partners` that differ: all layers together, then each, in each direction."""
+    """Each distinct `layer` and `direction` to tabulate: all layers together, then each, in each direction."""
     by_direction = [{"direction": direction} for direction in fit.directions] if fit.network.directed else [{}]
     by_layer = [{"layer": layer} for layer in [None, *fit.layers]] if len(fit.layers) > 1 else [{}]
     return [layer | direction for layer in by_layer for direction in by_direction]
 
 
 def labels(fit: Estimates) -> pd.DataFrame:
-    """What communities.csv holds."""
+    """Each vertex's community and confidence, as communities.csv holds them."""
     return pd.DataFrame(
         {"vertex": fit.labels.index, "community": fit.labels.array, "confidence": fit.confidence.round(4).array}
     )
 
 
 def flows(fit: Estimates, largest: int | None = None) -> pd.DataFrame:
-    """A row for each community, and a column for each."""
+    """The flows between communities, with a row and a column for each, in every layer and direction."""
 
     def table(**view: Any) -> pd.DataFrame:
         whole = fit.flows_in(**view, communities=largest)
@@ -37,7 +37,7 @@ def flows(fit: Estimates, largest: int | None = None) -> pd.DataFrame:
 
 
 def edges(fit: Estimates) -> pd.DataFrame:
-    """Each link of each layer once. Names are categories, which keeps millions of rows small and quick."""
+    """Each link of each layer, with its ends' communities. Names are categories, which keeps millions of rows small."""
     network, by_layer = fit.network, [links.tocoo() for links in fit.network.layers.values()]
     sources, targets = np.hstack([links.coords for links in by_layer])
     table = {"source": _coded(sources, network.names), "target": _coded(targets, network.names)}
@@ -61,7 +61,7 @@ def _coded(codes: np.ndarray, names: pd.Index) -> Any:
 
 
 def _by_view(fit: Estimates, table: Callable[..., pd.DataFrame]) -> pd.DataFrame:
-    """One table under another, after columns that name the layer (blank for all together) and the direction."""
+    """The tables of all `views`, stacked, after columns that name the layer (blank for all) and the direction."""
     stacked = pd.concat([table(**view).assign(**view) for view in views(fit)], ignore_index=True)
     return stacked[list(dict.fromkeys([*views(fit)[0], *stacked]))]
 

@@ -12,7 +12,7 @@ DOUBTFUL_BELOW = 0.8  # in confidence
 
 
 class Vertices:
-    """A vertex without a community has the label −1."""
+    """A fit's vertices by number, with their labels, degrees and links. One without a community has the label −1."""
 
     def __init__(self, fit: Estimates) -> None:
         self.fit, self.names, self.communities = fit, fit.network.names, fit.ensemble.communities
@@ -20,13 +20,13 @@ class Vertices:
         self.sizes = np.bincount(fit.ensemble.labels)
 
     def links(self, layer: Any = None) -> sparse.csr_array:
-        """Sources × targets, whichever direction was fitted. An undirected link is there both ways."""
+        """The links as sources × targets, whichever direction was fitted. An undirected link is there both ways."""
         view = self.fit.ensemble.patterns(layer).view
         return view.by_tail if view.direction == "in" else view.arcs
 
     @cached_property
     def degrees(self) -> np.ndarray:
-        """Arcs sent and received."""
+        """The number of arcs that each vertex sends and receives."""
         return self.links().sum(axis=0) + self.links().sum(axis=1)
 
     def ordered(self, communities: np.ndarray | None = None) -> np.ndarray:
@@ -37,7 +37,7 @@ class Vertices:
 
     @cached_property
     def members(self) -> list[np.ndarray]:
-        """Of each community, best-linked first."""
+        """The vertices of each community, best-linked first."""
         return np.split(self.ordered(), np.cumsum(self.sizes))[:-1]
 
 

@@ -1,4 +1,4 @@
-"""The moves. Those exported here are exact, and work under `jit` and `vmap`."""
+"""The moves of the sampler. Those exported here are exact, and work under `jit` and `vmap`."""
 
 from pypyip_jax.kernels.blocks import chromatic_blocks
 from pypyip_jax.kernels.gibbs import SweepInfo, gibbs_sweep

@@ -18,7 +18,7 @@ from pypyip_jax.model.stores.block_layout import NOTHING
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Blocks:
-    """The vertices of each block, with the arcs laid out as one model's store needs them."""
+    """A parallel schedule: the vertices of each block, with the arcs laid out as one model's store needs them."""
 
     members: Int[Array, "blocks positions"]
     layout: Any
@@ -38,11 +38,15 @@ def chromatic_blocks(arcs: Arcs, blocks: int = 8, *, likelihood: Likelihood = PA
 
     Args:
         arcs: The network.
-        blocks: More blocks need fewer corrections, but each should fill the device.
+        blocks: How many blocks to make. More need fewer corrections, but each should fill the device.
         likelihood: The model that the schedule will serve.
 
-    >>> chromatic_blocks(Arcs.from_matrix(1 - np.eye(4)), blocks=2).members.shape
-    (2, 2)
+    Returns:
+        A `schedule` for `gibbs_sweep`, `sweep_kernel` and `PartitionGibbs`.
+
+    Examples:
+        >>> chromatic_blocks(Arcs.from_matrix(1 - np.eye(4)), blocks=2).members.shape
+        (2, 2)
     """
     starts, (_, columns, _) = np.asarray(arcs.by_head.starts)[: int(arcs.vertex_count) + 1], arcs.listed()
     shape = len(starts) - 1, len(arcs.column_starts) - 1

@@ -25,7 +25,9 @@ from pypyip_jax.model.stores.interfaces import Block, BlockStore
 GROUP = 4
 
 
-class _Progress(NamedTuple):
+class _SweepState(NamedTuple):
+    """The state of a sweep between two blocks."""
+
     labels: Int[Array, "vertices"]
     store: BlockStore
     sizes: Int[Array, "capacity"]
@@ -38,6 +40,8 @@ class _Progress(NamedTuple):
 
 
 class _Guess(NamedTuple):
+    """A block's new labels after some passes towards the fixed point."""
+
     labels: Int[Array, "positions"]
     change: Int[Array, "positions"]  # 1 for opening a community, −1 for closing one
     overflow: Bool[Array, ""]
@@ -55,10 +59,10 @@ def chromatic_sweep(
     capacity: int,
     likelihood: Likelihood,
 ) -> tuple[Int[Array, "vertices"], Bool[Array, ""], Int[Array, ""]]:
-    """Redraw each block of these compact labels in turn. Also gives the overflow flag, and the number of passes."""
+    """Redraw these compact labels a block at a time. Returns them, the overflow flag and the number of passes."""
     slots = jnp.arange(capacity, dtype=jnp.int32)
 
-    def sweep_block(progress: _Progress, block: tuple) -> tuple[_Progress, None]:
+    def sweep_block(progress: _SweepState, block: tuple) -> tuple[_SweepState, None]:
         (members, layout), (labels, store, sizes, totals) = block, progress[:4]
         present = members != NOTHING
         old, degrees = take(labels, members), take(arcs.degrees, members)
@@ -76,11 +80,8 @@ def chromatic_sweep(
             return jnp.minimum(progress.next_slot + before(born.astype(jnp.int32)), capacity)
 
         def redraw(guess: _Guess) -> _Guess:
-            evidence, seen_sizes, seen_totals = (
-                noisy_evidence(guess.labels),
-                sizes - own,
-                totals - own * degrees[:, None],
-            )
+            evidence = noisy_evidence(guess.labels)
+            seen_sizes, seen_totals = sizes - own, totals - own * degrees[:, None]
             if schedule.exact:
                 arrived, arrived_arcs = _earlier_moves(old, guess.labels, degrees, slots)
                 seen_sizes, seen_totals = seen_sizes + arrived, seen_totals + arrived_arcs
@@ -128,7 +129,7 @@ def chromatic_sweep(
         moved = guess.labels != old
         ends = jnp.where(moved, jnp.stack([old, guess.labels]), capacity)
         signs = jnp.array([[-1], [1]], jnp.int32)
-        return _Progress(
+        return _SweepState(
             labels=labels.at[members].set(guess.labels, mode="drop"),
             store=store_after(guess.labels),
             sizes=sizes.at[ends].add(signs, mode="drop"),
@@ -142,7 +143,7 @@ def chromatic_sweep(
 
     store, (sizes, totals) = likelihood.block_store(arcs, labels, capacity), sizes_and_totals(arcs, labels, capacity)
     sides, first_vacant = arcs.known and jnp.zeros_like(slots).at[labels].max(arcs.known.sides), labels.max() + 1
-    start = _Progress(labels, store, sizes, totals, sides, first_vacant, first_vacant, jnp.bool_(False), jnp.int32(0))
+    start = _SweepState(labels, store, sizes, totals, sides, first_vacant, first_vacant, jnp.bool_(False), jnp.int32(0))
     end, _ = lax.scan(sweep_block, start, (schedule.members, schedule.layout))
     return end.labels, end.overflow, end.passes
 

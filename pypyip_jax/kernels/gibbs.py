@@ -20,11 +20,17 @@ Schedule = Sequential | Blocks
 
 
 class SweepInfo(NamedTuple):
-    """After `overflow` the sweep is no draw: replay it with the same key and a larger capacity."""
+    """The diagnostics of one Gibbs sweep.
+
+    Attributes:
+        overflow: Whether the slots ran out. The sweep is then no draw: replay it with the same key and more capacity.
+        moved: How many vertices changed their label.
+        passes: The passes made, summed over blocks; 1 for the sequential schedule.
+    """
 
     overflow: Bool[Array, ""]
     moved: Int[Array, ""]
-    passes: Int[Array, ""]  # summed over blocks; 1 for the sequential schedule
+    passes: Int[Array, ""]
 
 
 def gibbs_sweep(
@@ -51,10 +57,11 @@ def gibbs_sweep(
     Returns:
         The new labels, numbered from 0 with no gaps, and what happened.
 
-    >>> import jax
-    >>> arcs, values = Arcs.from_matrix([[0, 1], [1, 0]]), Hyperparameters(*jnp.array([1.0, 0.1, 0.5]))
-    >>> gibbs_sweep(jax.random.key(0), jnp.array([0, 0]), arcs, Sequential(), values, capacity=4)[0].shape
-    (2,)
+    Examples:
+        >>> import jax
+        >>> arcs, values = Arcs.from_matrix([[0, 1], [1, 0]]), Hyperparameters(*jnp.array([1.0, 0.1, 0.5]))
+        >>> gibbs_sweep(jax.random.key(0), jnp.array([0, 0]), arcs, Sequential(), values, capacity=4)[0].shape
+        (2,)
     """
     if isinstance(schedule, Blocks) and not schedule.exact:
         raise ValueError("Stale blocks do not sample the posterior. Use chromatic_blocks or Sequential.")

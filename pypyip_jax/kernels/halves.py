@@ -16,9 +16,12 @@ from pypyip_jax.model.hyperparameters import Hyperparameters
 from pypyip_jax.model.likelihood import Likelihood
 from pypyip_jax.model.stores.interfaces import CutStore
 
+# Some vertices sit out each pass that refines a cut, or two that follow each other would swap for ever.
+ACTIVE_SHARE = 0.85
+
 
 class Wholes(NamedTuple):
-    """The communities before they are cut. In each method, `second` marks the vertices of the second halves."""
+    """Communities that are about to be cut in two. In each method, `second` marks the vertices of the second halves."""
 
     labels: Int[Array, "vertices"]
     likelihood: Likelihood
@@ -35,7 +38,7 @@ class Wholes(NamedTuple):
     def log_odds(
         self, arcs: Arcs, second: Bool[Array, "vertices"], hyperparameters: Hyperparameters
     ) -> Float[Array, "vertices"]:
-        """How much each vertex prefers the second half of its community to the first."""
+        """Each vertex's log odds of joining the second half of its community rather than the first."""
         (sizes, totals), own = self._halves(arcs, second), jnp.stack([~second, second])
         preference = self.store.preference(arcs, second, hyperparameters)
         scores = log_conditional(
@@ -68,7 +71,7 @@ class Wholes(NamedTuple):
     def greedy_gain(
         self, arcs: Arcs, second: Bool[Array, "vertices"], hyperparameters: Hyperparameters
     ) -> Float[Array, "capacity"]:
-        """The gain of cutting one community alone."""
+        """The change in log posterior from cutting each community while all others stay whole."""
         seat = hyperparameters.alpha + hyperparameters.theta * (self.sizes > 0).sum()
         return self.gain(arcs, second, hyperparameters) + jnp.log(seat)
 
@@ -80,6 +83,7 @@ class Wholes(NamedTuple):
         return self._alike(groups, groups >= 0) & self._alike(sides, arcs.present)
 
     def _may_cut(self, arcs: Arcs, second: Array) -> Array | bool:
+        """Whether each cut keeps every held group together, and leaves both halves `allowed`."""
         if arcs.known is None:
             return True
         groups = arcs.known.groups
@@ -88,6 +92,7 @@ class Wholes(NamedTuple):
         return parts_no_group & halves.allowed(arcs).reshape(-1, 2).all(axis=1)
 
     def _alike(self, values: Array, counted: Array) -> Bool[Array, "capacity"]:
+        """Whether the `counted` members of each community all have one value."""
         segments, length = jnp.where(counted, self.labels, len(self.sizes)), len(self.sizes)
         return jax.ops.segment_max(values, segments, length) <= jax.ops.segment_min(values, segments, length)
 

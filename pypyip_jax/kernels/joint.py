@@ -23,7 +23,7 @@ from pypyip_jax.model.paper import PAPER
 
 
 class Statistics(NamedTuple):
-    """What a draw is worth recording by, whatever the numbering of its communities."""
+    """The traces that are recorded for a draw. None depends on the numbering of its communities."""
 
     lp: Float[Array, ""]
     total_log_likelihood: Float[Array, ""]
@@ -32,7 +32,7 @@ class Statistics(NamedTuple):
 
 
 class PartitionGibbsState(NamedTuple):
-    """`overflow` is sticky: no draw counts from the first sweep that set it."""
+    """The state of a `PartitionGibbs` chain. `overflow` is sticky: no draw counts from the first sweep that set it."""
 
     z: dict[str, Array]  # labels, and the hyperparameters by name
     statistics: Statistics
@@ -42,7 +42,9 @@ class PartitionGibbsState(NamedTuple):
 
 
 class PartitionGibbs(MCMCKernel):
-    """A Gibbs sweep, split-merge, and one step of `inner` on the hyperparameters. Run it with `(arcs, schedule)`.
+    """The whole sampler as a NumPyro kernel: a Gibbs sweep, split-merge, and one step on the hyperparameters.
+
+    Run it with the arguments `(arcs, schedule)`. Its samples are `labels` and each hyperparameter, by name.
 
     Args:
         inner: Makes a NumPyro kernel from a `potential_fn`: `Slice`, `NUTS`, `HMC`, or a `functools.partial` of one.
@@ -52,6 +54,11 @@ class PartitionGibbs(MCMCKernel):
         capacity: As for `gibbs_sweep`.
         sweep_dtype: The precision of the moves on labels; the hyperparameters take the widest that JAX allows.
         num_warmup: The steps during which `inner` adapts. `init` sets it.
+
+    Examples:
+        >>> mcmc = numpyro.infer.MCMC(PartitionGibbs(), num_warmup=100, num_samples=200)  # doctest: +SKIP
+        >>> mcmc.run(jax.random.key(0), arcs, Sequential())  # doctest: +SKIP
+        >>> mcmc.get_samples()["labels"]  # doctest: +SKIP
     """
 
     sample_field = "z"
@@ -76,7 +83,16 @@ class PartitionGibbs(MCMCKernel):
     def init(
         self, rng_key: PRNGKeyArray, num_warmup: int, init_params: Any, model_args: tuple, model_kwargs: Any = None
     ) -> PartitionGibbsState:
-        """Start from the labels and hyperparameters that `init_params` holds; by default as in the paper."""
+        """The first state of a chain.
+
+        Args:
+            rng_key: The source of randomness.
+            num_warmup: The steps during which `inner` adapts.
+            init_params: A dict of `labels` and hyperparameters by name, or None. By default labels start at random, as
+                in the paper, and each hyperparameter at its declared `start`.
+            model_args: `(arcs, schedule)`.
+            model_kwargs: Not used.
+        """
         if not is_prng_key(rng_key):
             return jax.vmap(lambda key, given: self.init(key, num_warmup, given, model_args))(rng_key, init_params)
         self.num_warmup, arcs = num_warmup, model_args[0]
@@ -93,7 +109,7 @@ class PartitionGibbs(MCMCKernel):
         return self._state(labels, summary, overflow, inner_state, rng_key)
 
     def sample(self, state: PartitionGibbsState, model_args: tuple, model_kwargs: Any = None) -> PartitionGibbsState:
-        """One draw."""
+        """The state after one more draw. `model_args` is `(arcs, schedule)`."""
         if not is_prng_key(state.rng_key):
             return jax.vmap(lambda state: self.sample(state, model_args))(state)
         (arcs, schedule), capacity, inner_state = model_args, self.capacity, state.inner_state

@@ -40,7 +40,10 @@ def merge(
 
 
 def _pair_up(seeds: Array, labels: Array, arcs: Arcs, capacity: int) -> Int[Array, "capacity"]:
-    """The lower slot of each community's pair. Two arcs drawn from one column are a vote to pair their heads'."""
+    """Match similar communities in pairs, and return the lower slot of each one's pair.
+
+    Two arcs drawn from one column are a vote to pair their heads' communities.
+    """
     votes = min(max(len(arcs.heads) // 4, 1024), VOTES_PER_SLOT * capacity)
     arc_bits, other_bits = (noise.random_bits(seeds, jnp.arange(votes)) >> 1).astype(jnp.int32)
     arc = arc_bits % arcs.column_starts[-1]
@@ -48,15 +51,15 @@ def _pair_up(seeds: Array, labels: Array, arcs: Arcs, capacity: int) -> Int[Arra
     at_random = jnp.arange(votes) % ONE_RANDOM_VOTE_IN == 0
     other = jnp.where(at_random, other_bits % arcs.column_starts[-1], start + other_bits % (end - start))
     ends = labels[arcs.heads[jnp.stack([arc, other])]].astype(jnp.int64)
-    ballots = jnp.sort(ends.min(axis=0) * capacity + ends.max(axis=0))
-    pairs = jnp.stack(jnp.divmod(ballots, capacity))
-    run = jnp.cumsum(ballots != jnp.roll(ballots, 1), dtype=jnp.int32)
+    pair_codes = jnp.sort(ends.min(axis=0) * capacity + ends.max(axis=0))
+    pairs = jnp.stack(jnp.divmod(pair_codes, capacity))
+    run = jnp.cumsum(pair_codes != jnp.roll(pair_codes, 1), dtype=jnp.int32)
     support = jax.ops.segment_sum(jnp.ones_like(run), run, votes + 1)[run]
 
     # The noise lets later calls try other partners. A positive float's bits sort as it does, and the run breaks ties.
     totals = sizes_and_totals(arcs, labels, capacity)[1].astype(jnp.float32)
-    luck = noise.exponential(noise.random_bits(seeds[0, ::-1], run), jnp.float32)
-    similarity = support.astype(jnp.float32) * lax.rsqrt(totals[pairs].prod(axis=0)) * (0.5 + luck)
+    jitter = noise.exponential(noise.random_bits(seeds[0, ::-1], run), jnp.float32)
+    similarity = support.astype(jnp.float32) * lax.rsqrt(totals[pairs].prod(axis=0)) * (0.5 + jitter)
     rank = similarity.view(jnp.int32).astype(jnp.int64) << 32 | run
 
     def match(_: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:

@@ -16,16 +16,20 @@ POINTS_AT_ONCE = 8  # a density of few terms costs little more at 8 points than 
 
 
 class SliceState(NamedTuple):
-    """No density is cached, so the target may change between steps."""
+    """The state of a `Slice` chain. No density is cached, so the target may change between steps."""
 
     z: Any
     rng_key: PRNGKeyArray
 
 
 class Slice(MCMCKernel):
-    """Takes a NumPyro model with continuous latent sites, or a `potential_fn`, as `NUTS` does.
+    """Neal's slice sampler (2003), one coordinate at a time, as a NumPyro kernel.
 
-    Each step grows an interval of `width` by whole widths, up to `max_steps` of them, then shrinks it.
+    Args:
+        model: A NumPyro model with continuous latent sites.
+        potential_fn: In place of a model, the negative log density, as `NUTS` takes it.
+        width: The first interval, which each step grows by whole widths and then shrinks.
+        max_steps: The most widths that an interval may span.
     """
 
     sample_field = "z"
@@ -47,7 +51,7 @@ class Slice(MCMCKernel):
     def init(
         self, rng_key: PRNGKeyArray, num_warmup: int, init_params: Any, model_args: tuple = (), model_kwargs: Any = None
     ) -> SliceState:
-        """The first state. `init_params` is unconstrained, and optional with a model."""
+        """The first state of a chain. `init_params` is unconstrained, and optional with a model."""
         if self.model is not None:
             start, self._potential_for, self._postprocess_for, _ = initialize_model(
                 rng_key, self.model, dynamic_args=True, model_args=model_args, model_kwargs=model_kwargs
@@ -58,7 +62,7 @@ class Slice(MCMCKernel):
         return SliceState(init_params, rng_key)
 
     def postprocess_fn(self, model_args: tuple, model_kwargs: dict) -> Callable:
-        """Map unconstrained draws back to the model's sites."""
+        """The function that maps unconstrained draws back to the model's sites."""
         return self._postprocess_for(*model_args, **model_kwargs)
 
     def sample(self, state: SliceState, model_args: tuple = (), model_kwargs: Any = None) -> SliceState:

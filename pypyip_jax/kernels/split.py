@@ -6,7 +6,7 @@ from jax import lax
 from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
-from pypyip_jax.kernels.halves import Wholes
+from pypyip_jax.kernels.halves import ACTIVE_SHARE, Wholes
 from pypyip_jax.model import noise
 from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.hyperparameters import Hyperparameters
@@ -14,7 +14,6 @@ from pypyip_jax.model.likelihood import Likelihood
 from pypyip_jax.model.paper import PAPER
 
 PASSES = 6
-ACTIVE_SHARE = 0.85  # some sit each pass out, or two vertices that follow each other would swap for ever
 
 
 def split(
@@ -47,10 +46,10 @@ def split(
 def _first_cut(seed: Array, wholes: Wholes, arcs: Arcs) -> Bool[Array, "vertices"]:
     """Cut a third of the communities at random, and the others round one member, by the arcs that tie others to it."""
     labels, capacity = wholes.labels, len(wholes.sizes)
-    lots = (noise.random_bits(seed, jnp.arange(len(labels))) >> 1).astype(jnp.int32) * arcs.present
-    best_lot = jax.ops.segment_max(lots, labels, capacity)[labels]
-    shared = wholes.store.nearby(arcs, lots == best_lot) > 0
+    draws = (noise.random_bits(seed, jnp.arange(len(labels))) >> 1).astype(jnp.int32) * arcs.present
+    best_draw = jax.ops.segment_max(draws, labels, capacity)[labels]
+    shared = wholes.store.nearby(arcs, draws == best_draw) > 0
     overlap = jax.ops.segment_sum(arcs.weights * shared, arcs.heads, len(labels))
     # In a dense community everyone shares something, so take those who share more than is usual.
     usual = jax.ops.segment_sum(overlap, labels, capacity) / wholes.totals
-    return jnp.where(best_lot % 3 == 0, lots % 2 == 0, overlap > usual[labels] * arcs.degrees)
+    return jnp.where(best_draw % 3 == 0, draws % 2 == 0, overlap > usual[labels] * arcs.degrees)

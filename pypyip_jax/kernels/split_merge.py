@@ -13,18 +13,17 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from pypyip_jax.kernels.halves import Wholes
+from pypyip_jax.kernels.halves import ACTIVE_SHARE, Wholes
 from pypyip_jax.model import noise
 from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.counts import compact, repeatable_sum
 from pypyip_jax.model.hyperparameters import Hyperparameters
 from pypyip_jax.model.likelihood import Likelihood
-from pypyip_jax.model.loops import before
+from pypyip_jax.model.loops import before, take
 from pypyip_jax.model.paper import PAPER
 
 TRIES = 2  # with two, a cut can give way to another without passing through the whole
 PASSES, AVERAGED_PASSES = 5, 2
-ACTIVE_SHARE = 0.85
 VERTICES_PER_PAIR, FEWEST_PAIRS, MOST_PAIRS = 4, 32, 4096
 CLAIM_ROUNDS = 4
 ONE_RANDOM_PAIR_IN = 8  # the others share a column
@@ -32,7 +31,15 @@ LEAST_CHANCE = 1e-5
 
 
 class SplitMergeInfo(NamedTuple):
-    """After `overflow` the move is no draw: replay it with the same key and a larger capacity."""
+    """The diagnostics of one split-merge move.
+
+    Attributes:
+        overflow: Whether the slots ran out. The move is then no draw: replay it with the same key and more capacity.
+        proposed: How many pairs of anchors got their communities, and so made a proposal.
+        splits: How many communities were split.
+        merges: How many pairs of communities were merged.
+        reshuffles: How many pairs of communities were cut afresh.
+    """
 
     overflow: Bool[Array, ""]
     proposed: Int[Array, ""]
@@ -82,7 +89,7 @@ def split_merge(
             coins = jnp.where(noise.coin(seeds[-2], arcs.known.groups, 0.5), 1, -1).astype(jnp.int32)
             fixed = jnp.where((sides == 0) & (arcs.known.groups >= 0), coins, sides)
         chances = _launch(seeds[:-2], wholes, arcs, hyperparameters, fixed, pair)
-        kept = is_first & _by_pair(was_cut, pair)
+        kept = is_first & take(was_cut, pair)
         second = jnp.where(kept, old_second, noise.coin(seeds[-1], _numbers(labels), chances)) & arcs.present
         log_chances = jnp.log(jnp.where(second, chances, 1 - chances))
         possible = jnp.isfinite(log_chances) | ~arcs.present
@@ -99,14 +106,15 @@ def split_merge(
 
     split = (choice > 0) & ~was_cut
     second_slot = jnp.where(was_cut, claimed[1], labels.max() + jnp.cumsum(split, dtype=jnp.int32))
-    fits, chosen = second_slot < slots, _by_pair(choice, pair)
-    second = (chosen > 0) & seconds[chosen - 1, _numbers(labels)] & _by_pair(fits, pair)
-    new = jnp.where(second, _by_pair(second_slot, pair), union)
+    fits, chosen = second_slot < slots, take(choice, pair)
+    second = (chosen > 0) & seconds[chosen - 1, _numbers(labels)] & take(fits, pair)
+    new = jnp.where(second, take(second_slot, pair), union)
     counts = (mask.sum(dtype=jnp.int32) for mask in (active, split, was_cut & (choice == 0), was_cut & (choice > 1)))
     return compact(arcs, new, slots), SplitMergeInfo(jnp.any(split & ~fits), *counts)
 
 
 def _draw_anchors(seeds: Array, arcs: Arcs) -> Int[Array, "2 pairs"]:
+    """Random pairs of vertices, most of which share a column."""
     pairs = jnp.arange(min(max(len(arcs.degrees) // VERTICES_PER_PAIR, FEWEST_PAIRS), MOST_PAIRS))
     first_bits, arc_bits, other_bits = (noise.random_bits(seeds, pairs) >> 1).astype(jnp.int32)
     first, starts = first_bits % arcs.vertex_count, arcs.by_head.starts
@@ -128,7 +136,7 @@ def _claim(ends: Int[Array, "2 pairs"], waiting: Bool[Array, "pairs"], slots: in
         active, waiting = carry
         earliest = jnp.full(slots, len(numbers), jnp.int32).at[ends].min(jnp.where(waiting, numbers, len(numbers)))
         wins = (earliest[ends] == numbers).all(axis=0)
-        return active | wins, waiting & ~_by_pair(wins, earliest[ends]).any(axis=0)
+        return active | wins, waiting & ~take(wins, earliest[ends]).any(axis=0)
 
     return lax.fori_loop(0, CLAIM_ROUNDS, one_round, (jnp.zeros_like(waiting), waiting))[0]
 
@@ -136,7 +144,7 @@ def _claim(ends: Int[Array, "2 pairs"], waiting: Bool[Array, "pairs"], slots: in
 def _launch(
     seeds: Array, wholes: Wholes, arcs: Arcs, hyperparameters: Hyperparameters, fixed: Array, pair: Array
 ) -> Float[Array, "vertices"]:
-    """Each vertex's chance of joining the second half. `fixed` is −1 or 1 for those whose half is settled."""
+    """Propose a cut, as each vertex's chance of joining the second half. `fixed` is −1 or 1 where that is settled."""
     vertices = _numbers(fixed)
     leaning = jax.ops.segment_sum(jnp.sign(wholes.store.nearby(arcs, fixed)), arcs.heads, len(fixed))
     # Those who lean to neither anchor all go one way, for a lopsided cut, or each toss a coin.
@@ -150,7 +158,7 @@ def _launch(
         return redrawn, chances
 
     chances = lax.scan(reassign, second, seeds[2:])[1][-AVERAGED_PASSES:].mean(axis=0)
-    return jnp.where(fixed == 0, noise.as_coin_sees(jnp.clip(chances, LEAST_CHANCE, 1 - LEAST_CHANCE)), fixed > 0)
+    return jnp.where(fixed == 0, noise.rounded_for_coin(jnp.clip(chances, LEAST_CHANCE, 1 - LEAST_CHANCE)), fixed > 0)
 
 
 def _choose_in_turn(
@@ -160,7 +168,10 @@ def _choose_in_turn(
     communities: Int[Array, ""],
     hyperparameters: Hyperparameters,
 ) -> Int[Array, "pairs"]:
-    """0 for the whole, or a cut from 1. Its seat α + Kθ follows the choices before it, so passes find a fixed point."""
+    """Each pair's choice: 0 for the whole union, or the number of a cut, from 1.
+
+    A cut's seat α + Kθ follows the choices before it, so passes find a fixed point.
+    """
     alpha, theta = hyperparameters.alpha, hyperparameters.theta
 
     def one_pass(carry: tuple[Array, Array]) -> tuple[Array, Array]:
@@ -171,10 +182,6 @@ def _choose_in_turn(
         return choice, jnp.any(choice != guess)
 
     return lax.while_loop(lambda carry: carry[1], one_pass, (was_cut.astype(jnp.int32), jnp.bool_(True)))[0]
-
-
-def _by_pair(values: Array, pair: Array) -> Array:
-    return values.at[pair].get(mode="fill", fill_value=0)
 
 
 def _numbers(values: Array) -> Int[Array, "values"]:

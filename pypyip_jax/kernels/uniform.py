@@ -20,14 +20,23 @@ from pypyip_jax.model.paper import PAPER
 
 
 class State(NamedTuple):
-    """All that a chain carries from one move to the next."""
+    """What a chain carries from one uniform kernel to the next.
+
+    Attributes:
+        labels: Each vertex's community, below the kernels' `capacity`.
+        hyperparameters: α, θ and the model's own, as JAX arrays.
+    """
 
     labels: Int[Array, "vertices"]
     hyperparameters: Hyperparameters
 
 
 class HyperparameterInfo(NamedTuple):
-    """What an update of the hyperparameters reports."""
+    """The diagnostics of one update of the hyperparameters.
+
+    Attributes:
+        log_posterior: The log posterior of the new state.
+    """
 
     log_posterior: Float[Array, ""]
 
@@ -36,12 +45,31 @@ Kernel = Callable[[PRNGKeyArray, State], tuple[State, Any]]
 
 
 def sweep_kernel(arcs: Arcs, schedule: Schedule, *, capacity: int | None, likelihood: Likelihood = PAPER) -> Kernel:
-    """The kernel of `gibbs_sweep`, which explains the arguments. Its info is a `SweepInfo`."""
+    """The uniform kernel of `gibbs_sweep`, which redraws every label.
+
+    Args:
+        arcs: The network.
+        schedule: `Sequential()` for a CPU, or `chromatic_blocks` for a GPU.
+        capacity: The most communities that the sweep can hold. `Sequential` also takes None, and then never overflows.
+        likelihood: The model.
+
+    Returns:
+        A function `(key, State) -> (State, SweepInfo)`.
+    """
     return _on_labels(gibbs_sweep, arcs, schedule, capacity=capacity, likelihood=likelihood)
 
 
 def split_merge_kernel(arcs: Arcs, *, capacity: int | None, likelihood: Likelihood = PAPER) -> Kernel:
-    """The kernel of `split_merge`, which explains the arguments. Its info is a `SplitMergeInfo`."""
+    """The uniform kernel of `split_merge`, which splits, merges and reshuffles communities.
+
+    Args:
+        arcs: The network.
+        capacity: The most communities that the move can hold; None for as many as there are vertices.
+        likelihood: The model.
+
+    Returns:
+        A function `(key, State) -> (State, SplitMergeInfo)`.
+    """
     return _on_labels(split_merge, arcs, capacity=capacity, likelihood=likelihood)
 
 
@@ -53,7 +81,7 @@ def hyperparameter_kernel(
     likelihood: Likelihood = PAPER,
     priors: Priors | None = None,
 ) -> Kernel:
-    """The kernel that updates the hyperparameters, given the labels. Its info is a `HyperparameterInfo`.
+    """The uniform kernel that updates the hyperparameters, given the labels.
 
     Args:
         arcs: The network.
@@ -61,6 +89,9 @@ def hyperparameter_kernel(
         capacity: A bound on the labels, or None.
         likelihood: The model.
         priors: Any that replace the model's own.
+
+    Returns:
+        A function `(key, State) -> (State, HyperparameterInfo)`.
     """
     chosen = likelihood.priors(priors)
 
@@ -80,13 +111,14 @@ def hyperparameter_kernel(
 def compose(*kernels: Kernel) -> Kernel:
     """The kernel that makes these moves in turn, each with a key of its own. Its info is the tuple of theirs.
 
-    >>> from pypyip_jax.kernels import Sequential
-    >>> arcs = Arcs.from_matrix([[0, 1], [1, 0]])
-    >>> step = compose(sweep_kernel(arcs, Sequential(), capacity=4), hyperparameter_kernel(arcs, capacity=4))
-    >>> start = State(jnp.array([0, 0]), Hyperparameters(*jnp.array([1.0, 0.1, 0.5])))
-    >>> state, (swept, updated) = jax.jit(step)(jax.random.key(0), start)
-    >>> bool(swept.overflow)
-    False
+    Examples:
+        >>> from pypyip_jax.kernels import Sequential
+        >>> arcs = Arcs.from_matrix([[0, 1], [1, 0]])
+        >>> step = compose(sweep_kernel(arcs, Sequential(), capacity=4), hyperparameter_kernel(arcs, capacity=4))
+        >>> start = State(jnp.array([0, 0]), Hyperparameters(*jnp.array([1.0, 0.1, 0.5])))
+        >>> state, (swept, updated) = jax.jit(step)(jax.random.key(0), start)
+        >>> bool(swept.overflow)
+        False
     """
 
     def kernel(key: PRNGKeyArray, state: State) -> tuple[State, tuple]:
@@ -100,6 +132,8 @@ def compose(*kernels: Kernel) -> Kernel:
 
 
 def _on_labels(move: Callable[..., tuple[Array, Any]], *arguments: Any, **options: Any) -> Kernel:
+    """A uniform kernel from a move of the form `(key, labels, *arguments, hyperparameters, **options)`."""
+
     def kernel(key: PRNGKeyArray, state: State) -> tuple[State, Any]:
         labels, info = move(key, state.labels, *arguments, state.hyperparameters, **options)
         return state._replace(labels=jnp.asarray(labels, state.labels.dtype)), info

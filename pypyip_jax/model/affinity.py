@@ -1,4 +1,4 @@
-"""The paper's model with two concentrations: b_js is β_in if the tail of column s is in j, and β otherwise.
+"""The affinity model: the paper's, with b_js = β_in if the tail of column s is in community j, and β otherwise.
 
     p(X | z, β, β_in) = [ Π_j Π_s b_js^(N_js) / B_j^(T_j) ]^w
 
@@ -26,7 +26,7 @@ from pypyip_jax.model.special import LogRisings, log_gamma_ratio, namespace_of
 from pypyip_jax.model.stores.block_counts import BlockCounts, Unfolded
 from pypyip_jax.model.stores.block_layout import by_block, lay_out, never_empty, places_in
 from pypyip_jax.model.stores.cell_cuts import CellCuts
-from pypyip_jax.model.stores.cell_lists import CellLists, Found, boost
+from pypyip_jax.model.stores.cell_lists import CellLists, Neighbours, boost
 from pypyip_jax.model.stores.cell_merges import CellMerges
 from pypyip_jax.model.stores.count_table import CountTable
 from pypyip_jax.model.stores.interfaces import Block
@@ -39,24 +39,26 @@ NO_SLOT, EVERY_SLOT = -1, -2
 
 
 def concentration(inside: Any, hyperparameters: Hyperparameters) -> Any:
-    """b_js, given whether the column's tail is in the community."""
+    """The Dirichlet concentration b_js: β_in where the column's tail is inside the community, and β elsewhere."""
     return namespace_of(inside).where(inside, hyperparameters.beta_in, hyperparameters.beta)
 
 
 def log_incoming(counts: Any, hyperparameters: Hyperparameters) -> Any:
-    """log β_in^(N) / β^(N) plus a constant: what N arcs to a column gain when its tail joins their community."""
+    """What N arcs to a column gain when its tail joins their community: log β_in^(N) / β^(N), plus a constant."""
     beta, beta_in, counts = hyperparameters.beta, hyperparameters.beta_in, counts.astype(hyperparameters.dtype)
     return log_gamma_ratio(counts + beta, counts + beta_in, beta_in - beta)
 
 
 def log_incoming_gain(counts: Any, hyperparameters: Hyperparameters) -> Any:
-    """`log_incoming` without its constant, so that no arcs gain nothing."""
+    """What N arcs to a column gain when its tail joins their community: log β_in^(N) / β^(N), and 0 for no arcs."""
     arrays = namespace_of(counts)
     gain = log_incoming(counts, hyperparameters) - log_incoming(arrays.zeros((), arrays.int32), hyperparameters)
     return arrays.where(counts > 0, gain, 0)
 
 
 class _Table(CountTable):
+    """The dense table of counts, with β_in on inside columns and the gain of the vertex's incoming arcs."""
+
     def concentration(self, visit: Visit, column: Array, slots: Array) -> Array:
         tail_slot, is_loop = visit.tail_of(column)
         return concentration((slots == tail_slot) | is_loop, visit.hyperparameters)
@@ -73,14 +75,15 @@ class _Table(CountTable):
 
 
 class _Lists(CellLists):
-    def tabulate(self, counts: Array, hyperparameters: Hyperparameters) -> Array:
-        """By count: an arc's boost outside, then its boost inside, then `log_incoming_gain`."""
-        inside = boost(counts, jnp.int32(1), hyperparameters.beta_in, repeats=False)
-        return jnp.hstack(
-            [super().tabulate(counts, hyperparameters), inside, log_incoming_gain(counts, hyperparameters)]
-        )
+    """The cell lists, with β_in on inside columns and the gain of the vertex's incoming arcs."""
 
-    def add_arc(self, visit: Visit, column: Array, weight: Array, found: Found) -> Found:
+    def tabulate(self, counts: Array, hyperparameters: Hyperparameters) -> Array:
+        """Three tables by count, end to end: an arc's boost outside, its boost inside, and `log_incoming_gain`."""
+        inside = boost(counts, jnp.int32(1), hyperparameters.beta_in, repeats=False)
+        outside = super().tabulate(counts, hyperparameters)
+        return jnp.hstack([outside, inside, log_incoming_gain(counts, hyperparameters)])
+
+    def add_arc(self, visit: Visit, column: Array, weight: Array, found: Neighbours) -> Neighbours:
         hyperparameters, (tail_slot, is_loop) = visit.hyperparameters, snapshot(visit.tail_of, column)
 
         def boost_of(slot: Array, count: Array) -> Array:
@@ -94,13 +97,13 @@ class _Lists(CellLists):
         found = found.add(tail_slot, jnp.where((tail_slot >= 0) & ~is_loop, gain, 0))
         return self.add_cells(visit, column, weight, boost_of, found)
 
-    def find_neighbours(self, visit: Visit) -> Found:
+    def find_neighbours(self, visit: Visit) -> Neighbours:
         def gain_of(_: Array, count: Array) -> Array:
             if visit.arcs.repeats:
                 return log_incoming_gain(count, visit.hyperparameters)
             return get(self.by_count, count + 2 * (len(self.by_count) // 3))
 
-        def add_incoming(column: Array, loop: Array, found: Found) -> Found:
+        def add_incoming(column: Array, loop: Array, found: Neighbours) -> Neighbours:
             return self.add_cells(visit, column, loop, gain_of, found)
 
         return visit.over_own_columns(add_incoming, super().find_neighbours(visit))
@@ -119,7 +122,10 @@ class _InnerArcs(NamedTuple):
 
 
 class _Blocks(BlockCounts):
-    """The `extra` of a block's layout is its `_InnerArcs`. That of all blocks is each shared arc's earlier tail."""
+    """The parallel sweep's counts, corrected also for arcs between two members of a block.
+
+    The `extra` of a block's layout is its `_InnerArcs`. That of all blocks is each shared arc's earlier tail.
+    """
 
     def concentrations(self, block: Block, arcs: Unfolded, guess: Array | None) -> list[Array]:
         tails = read(block.arcs.tails.vertices, arcs.columns)
@@ -141,15 +147,16 @@ class _Blocks(BlockCounts):
             counts = own
             if inner is not None:
                 ends = jnp.stack([block.old[inner.head_positions], guess[inner.head_positions]])
-                counts = own.at[inner.tail_positions, inner.layers, ends].add(
-                    jnp.stack([-inner.weights, inner.weights])
-                )
+                amounts = jnp.stack([-inner.weights, inner.weights])
+                counts = own.at[inner.tail_positions, inner.layers, ends].add(amounts)
             return outgoing(guess) + log_incoming(counts, block.hyperparameters).sum(axis=1)
 
         return evidence, leave
 
 
 class _Cuts(CellCuts):
+    """The counts of communities cut in two, where β_in holds only in the half that keeps a column's tail."""
+
     def concentration(self, arcs: Arcs, halves: Array, hyperparameters: Hyperparameters) -> Array:
         return concentration(ends_inside(arcs, self.labels) & halves[..., arcs.tail_of_each], hyperparameters)
 
@@ -165,6 +172,8 @@ class _Cuts(CellCuts):
 
 
 class _Merges(CellMerges):
+    """The counts for a hierarchy, which also follow the community of each column's tail."""
+
     def __init__(self, arcs: Arcs, labels: np.ndarray, hyperparameters: Hyperparameters) -> None:
         super().__init__(arcs, labels, hyperparameters)
         self.owners = np.append(labels, self.count)[np.asarray(arcs.tails.vertices)]  # of each column
@@ -179,10 +188,8 @@ class _Merges(CellMerges):
             return np.bincount(by, gains, self.count + 1)[:-1]
 
         cells, columns = self.cells_in(self.columns_of[community])
-        own, inward = (
-            self.by_column.indices[cells] == community,
-            self.cells_in(np.flatnonzero(self.owners == community))[0],
-        )
+        own = self.by_column.indices[cells] == community
+        inward = self.cells_in(np.flatnonzero(self.owners == community))[0]
         changes = incoming(cells[own], self.owners[columns[own]]) + incoming(inward, self.by_column.indices[inward])
         return changes + super().gains(community)
 
@@ -192,7 +199,15 @@ class _Merges(CellMerges):
 
 
 class Affinity(Paper):
-    """The paper's model, which also learns whether links stay inside communities or avoid them."""
+    """The affinity model: the paper's, with a second concentration for the links inside a community.
+
+    So it learns whether links stay inside communities or avoid them. Its hyperparameters are `beta` and `beta_in`.
+    It is raised to the `power` of `Arcs.from_matrix`, which should be ½ where each link is counted from both ends.
+
+    Examples:
+        >>> Affinity().priors().free
+        ['alpha', 'theta', 'beta', 'beta_in']
+    """
 
     name = "affinity"
     hyperparameters: ClassVar = Paper.hyperparameters | {

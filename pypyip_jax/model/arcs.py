@@ -24,15 +24,21 @@ class ByHead(NamedTuple):
 
 
 class Columns(NamedTuple):
-    """What the likelihood needs to know of the columns as a whole."""
+    """What a likelihood needs to know of the columns as a whole.
 
-    total: Int[Array, ""]  # L, empty columns included
-    layers: Int[Array, ""]  # m: the columns of each tail
-    power: Float[Array, ""]  # ½ where each link is counted from both ends; a model may raise its likelihood to it
+    Attributes:
+        total: L, the number of columns, empty ones included.
+        layers: m, the number of columns of each tail.
+        power: ½ where each link is counted from both ends, and else 1. A model may raise its likelihood to it.
+    """
+
+    total: Int[Array, ""]
+    layers: Int[Array, ""]
+    power: Float[Array, ""]
 
 
 class Tails(NamedTuple):
-    """Which vertex each column is about."""
+    """The map between columns and the vertices that are their tails."""
 
     vertices: Int[Array, "columns"]  # −1 for a tail that is no head, and so in no community
     own_columns: Int[Array, "vertices layers"]  # −1 for an empty one
@@ -40,7 +46,7 @@ class Tails(NamedTuple):
 
 
 class Known(NamedTuple):
-    """What every partition must respect."""
+    """The constraints that every partition must respect: held groups of vertices, and sides."""
 
     groups: Int[Array, "vertices"]  # each group is held in a community of its own; −1 is free
     sides: Int[Array, "vertices"]  # 0 or 1; no community mixes them
@@ -49,15 +55,26 @@ class Known(NamedTuple):
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Arcs:
-    """The nonzero entries x_rs, sorted by column. Empty columns get no number. Any axis may end in padding."""
+    """A network as the kernels take it: the nonzero counts x_rs of arcs from each head r to each column s.
+
+    A column is a tail in a layer. Arcs are sorted by column, empty columns get no number, and any axis may end in
+    padding. Make one with `from_matrix`.
+
+    Attributes:
+        heads: The head of each arc.
+        columns: The column of each arc.
+        weights: The count of each arc; 0 in the padding.
+        degrees: The sum of the counts of each vertex, as a head.
+        vertex_count: The number of vertices, without padding.
+    """
 
     heads: Int[Array, "arcs"]
     columns: Int[Array, "arcs"]
-    weights: Int[Array, "arcs"]  # 0 in the padding
+    weights: Int[Array, "arcs"]
     column_starts: Int[Array, "columns+1"]
     by_head: ByHead
     degrees: Int[Array, "vertices"]
-    vertex_count: Int[Array, ""]  # without padding
+    vertex_count: Int[Array, ""]
     all_columns: Columns
     tails: Tails
     known: Known | None
@@ -97,7 +114,7 @@ class Arcs:
         held: Any = None,
         sides: Any = None,
     ) -> "Arcs":
-        """Take a dense or sparse matrix of whole numbers, vertices × columns.
+        """The arcs of a dense or sparse matrix of whole numbers, vertices × columns.
 
         Args:
             matrix: x_rs.
@@ -107,8 +124,9 @@ class Arcs:
             held: For each vertex the number of its held group, or −1.
             sides: For each vertex 0 or 1; no community mixes them.
 
-        >>> Arcs.from_matrix([[0, 2], [1, 0]]).degrees.tolist()
-        [2, 1]
+        Examples:
+            >>> Arcs.from_matrix([[0, 2], [1, 0]]).degrees.tolist()
+            [2, 1]
         """
         matrix = sparse.csr_array(matrix, copy=True)
         matrix.sum_duplicates()

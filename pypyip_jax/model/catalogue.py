@@ -11,7 +11,7 @@ MODELS: dict[str, Likelihood] = {model.name: model for model in (PAPER, Affinity
 
 
 def as_likelihood(model: Any, *others: str) -> Likelihood:
-    """The model that a user means by a name or a `Likelihood`. `others` are the caller's own further choices."""
+    """The model that a user means by a name or a `Likelihood`. An error also lists the caller's `others` as choices."""
     if isinstance(model, str) and model in MODELS:
         return MODELS[model]
     if not isinstance(model, Likelihood):

@@ -21,7 +21,7 @@ FIXED_POINT_UNIT = 2.0**-24
 
 
 class Histogram(NamedTuple):
-    """Whole numbers above zero, and how often each occurs."""
+    """A histogram of whole numbers above zero: the values, and how often each occurs."""
 
     values: Int[Array, "bins"]
     frequencies: Int[Array, "bins"]
@@ -30,7 +30,7 @@ class Histogram(NamedTuple):
 def sizes_and_totals(
     arcs: Arcs, labels: Int[Array, "vertices"], capacity: int
 ) -> tuple[Int[Array, "capacity"], Int[Array, "capacity"]]:
-    """The vertices and the arcs in each slot."""
+    """The number of vertices n_j and of arcs T_j in each slot."""
     sizes = jax.ops.segment_sum(arcs.present.astype(jnp.int32), labels, capacity)
     return sizes, jax.ops.segment_sum(arcs.degrees, labels, capacity)
 
@@ -38,7 +38,7 @@ def sizes_and_totals(
 def count_table(
     arcs: Arcs, labels: Int[Array, "vertices"], capacity: int, bits: int = 32
 ) -> Int[Array, "columns capacity"]:
-    """N_js, with the zeros."""
+    """The counts N_js as a dense table, by column and slot."""
     table = jnp.zeros((len(arcs.column_starts) - 1, capacity), f"int{bits}")
     return table.at[arcs.columns, labels[arcs.heads]].add(arcs.weights.astype(table.dtype))
 
@@ -50,7 +50,7 @@ def ends_inside(arcs: Arcs, labels: Int[Array, "vertices"]) -> Bool[Array, "arcs
 
 
 def compact(arcs: Arcs, labels: Int[Array, "vertices"], capacity: int | None) -> Int[Array, "vertices"]:
-    """Move the communities to the first slots, in the same order."""
+    """Renumber the labels from 0 with no gaps, in the same order."""
     capacity = capacity or len(labels)
     occupied = jnp.zeros(capacity, jnp.int32).at[jnp.where(arcs.present, labels, capacity)].set(1, mode="drop")
     return jnp.where(arcs.present, jnp.cumsum(occupied, dtype=jnp.int32)[labels] - 1, 0)
@@ -62,7 +62,10 @@ def cell_histogram(arcs: Arcs, numbers: Int[Array, "arcs"], weights: Int[Array, 
 
 
 def histogram(values: Int[Array, "values"], total_bound: int) -> Histogram:
-    """Bin the values below √total_bound, and list the others, of which there can be no more than that."""
+    """The histogram of values whose sum is at most `total_bound`, in about 2√total_bound entries.
+
+    Values below √total_bound are binned. The others are listed, and there can be no more of them than that.
+    """
     bins = math.isqrt(total_bound) + 1
     if len(values) <= 2 * bins:
         return Histogram(values, jnp.minimum(values, 1))
@@ -78,7 +81,7 @@ def histogram(values: Int[Array, "values"], total_bound: int) -> Histogram:
 
 
 def cells(arcs: Arcs, labels: Int[Array, "vertices"], capacity: int) -> Int[Array, "arcs"]:
-    """Number the cells, below the number of arcs, and give each arc's. A CPU needs no table for that."""
+    """The number of each arc's cell (j, s), which is below the number of arcs. A CPU finds it without a table."""
     return lax.platform_dependent(
         labels,
         cpu=lambda labels: packed_cells(arcs, labels, capacity),
@@ -87,14 +90,14 @@ def cells(arcs: Arcs, labels: Int[Array, "vertices"], capacity: int) -> Int[Arra
 
 
 def tabled_cells(arcs: Arcs, labels: Int[Array, "vertices"], capacity: int) -> Int[Array, "arcs"]:
-    """A cell takes the number of its last arc."""
+    """Number each arc's cell through a dense table. A cell takes the number of its last arc."""
     index = arcs.columns, labels[arcs.heads]
     table = jnp.zeros((len(arcs.column_starts) - 1, capacity), jnp.int32)
     return table.at[index].max(jnp.arange(len(arcs.heads), dtype=jnp.int32))[index]
 
 
 def packed_cells(arcs: Arcs, labels: Int[Array, "vertices"], capacity: int) -> Int[Array, "arcs"]:
-    """The cells of a column take consecutive numbers from that of its first arc."""
+    """Number each arc's cell in one loop. A column's cells take consecutive numbers from that of its first arc."""
     start = jnp.zeros_like(arcs.heads), jnp.full(capacity, -1, jnp.int32), jnp.int32(0)
     inputs = labels[arcs.heads], arcs.columns, arcs.column_starts
     return native_loop(arcs.column_starts[-1], _number_cell, start, inputs, keep=lambda state: state[0])

@@ -17,7 +17,13 @@ SMALLEST_THETA = 1e-15
 
 
 class Tally(NamedTuple):
-    """All that the density of the hyperparameters needs to know of a partition."""
+    """The sufficient statistics of a partition, from which its density follows at any hyperparameters.
+
+    Attributes:
+        sizes: A histogram of the communities' sizes.
+        statistics: What `Likelihood.summarise` returned.
+        likelihood: The model.
+    """
 
     sizes: Histogram
     statistics: Any
@@ -27,11 +33,18 @@ class Tally(NamedTuple):
 def tally(
     arcs: Arcs, labels: Int[Array, "vertices"], capacity: int | None = None, *, likelihood: Likelihood = PAPER
 ) -> Tally:
-    """Summarise a partition whose labels lie below `capacity`, by default the number of vertices.
+    """The sufficient statistics of a partition, which the density functions take.
 
-    >>> sizes = tally(Arcs.from_matrix([[0, 1], [1, 0]]), jnp.array([0, 0])).sizes
-    >>> sizes.values[sizes.frequencies > 0].tolist()
-    [2]
+    Args:
+        arcs: The network.
+        labels: Each vertex's community, below `capacity`.
+        capacity: A bound on the labels; by default the number of vertices.
+        likelihood: The model.
+
+    Examples:
+        >>> sizes = tally(Arcs.from_matrix([[0, 1], [1, 0]]), jnp.array([0, 0])).sizes
+        >>> sizes.values[sizes.frequencies > 0].tolist()
+        [2]
     """
     capacity = capacity or len(labels)
     sizes = histogram(sizes_and_totals(arcs, labels, capacity)[0], len(labels))
@@ -39,23 +52,41 @@ def tally(
 
 
 def log_prior(sizes: Histogram, alpha: Float[Array, ""], theta: Float[Array, ""]) -> Float[Array, ""]:
-    """log p(z | α, θ) = Σ_{i<K} log(α + iθ) − log[Γ(α + L) / Γ(α + 1)] + Σ_j log[Γ(n_j − θ) / Γ(1 − θ)]."""
+    """The log probability of a partition under the Pitman–Yor prior.
+
+        log p(z | α, θ) = Σ_{i<K} log(α + iθ) − log[Γ(α + L) / Γ(α + 1)] + Σ_j log[Γ(n_j − θ) / Γ(1 − θ)]
+
+    Args:
+        sizes: The histogram of the communities' sizes, `Tally.sizes`.
+        alpha: The concentration α.
+        theta: The discount θ.
+    """
     return _log_prior(sizes, alpha, theta).value()
 
 
 def log_likelihood(tally: Tally, hyperparameters: Hyperparameters) -> Float[Array, ""]:
-    """log p(X | z, hyperparameters)."""
+    """The log-likelihood of a tallied partition, log p(X | z, hyperparameters)."""
     return (LogRisings() + tally.likelihood.log_marginal(tally.statistics, hyperparameters)).value()
 
 
 def log_joint(tally: Tally, hyperparameters: Hyperparameters) -> Float[Array, ""]:
-    """log p(X, z | hyperparameters)."""
+    """The log-likelihood of a tallied partition plus its log prior, log p(X, z | hyperparameters)."""
     prior = _log_prior(tally.sizes, hyperparameters.alpha, hyperparameters.theta)
     return (prior + tally.likelihood.log_marginal(tally.statistics, hyperparameters)).value()
 
 
 def log_posterior(tally: Tally, hyperparameters: Hyperparameters, priors: Priors | None = None) -> Float[Array, ""]:
-    """log p(X, z, hyperparameters), by default under the model's own priors."""
+    """The unnormalised log posterior of a partition and hyperparameters, log p(X, z, hyperparameters).
+
+    Args:
+        tally: The partition's statistics, which also name the model.
+        hyperparameters: α, θ and the model's own.
+        priors: Any that replace the model's own.
+
+    Examples:
+        >>> arcs, values = Arcs.from_matrix([[0, 1], [1, 0]]), Hyperparameters(*jnp.array([1.0, 0.1, 0.5]))
+        >>> log_posterior(tally(arcs, jnp.array([0, 0])), values)  # doctest: +SKIP
+    """
     return log_joint(tally, hyperparameters) + tally.likelihood.priors(priors).log_density(hyperparameters)
 
 

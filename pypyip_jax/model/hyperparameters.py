@@ -15,7 +15,7 @@ POSITIONAL = "alpha", "theta", "beta"  # the paper's, which may be given without
 
 
 class Hyperparameter(NamedTuple):
-    """How a model declares one of its hyperparameters. The first two fields are enough.
+    """The declaration of one of a model's hyperparameters. `prior` and `start` are enough.
 
     Attributes:
         prior: The default prior, a NumPyro distribution of one number. Any other must stay within its support.
@@ -37,6 +37,8 @@ class Hyperparameter(NamedTuple):
 
 
 class _ByName(Pytree):
+    """A pytree with one attribute for each hyperparameter."""
+
     def __init__(self, *values: Any, **named: Any) -> None:
         super().__init__(**dict(zip(POSITIONAL[: len(values)], values, strict=True)), **named)
 
@@ -49,10 +51,14 @@ class _ByName(Pytree):
 
 
 class Hyperparameters(_ByName):
-    """A value for each hyperparameter. Their dtype sets the precision of whatever is computed from them.
+    """A value for each hyperparameter, as attributes of a JAX pytree.
 
-    >>> Hyperparameters(1.0, 0.1, mixing=0.3).by_name()
-    {'alpha': 1.0, 'theta': 0.1, 'mixing': 0.3}
+    `alpha`, `theta` and `beta` may be given by position, and any others by name. Kernels need JAX arrays, whose dtype
+    sets the precision of whatever is computed from them.
+
+    Examples:
+        >>> Hyperparameters(1.0, 0.1, mixing=0.3).by_name()
+        {'alpha': 1.0, 'theta': 0.1, 'mixing': 0.3}
     """
 
     @property
@@ -61,7 +67,7 @@ class Hyperparameters(_ByName):
         return self.alpha.dtype
 
     def astype(self, dtype: DTypeLike) -> "Hyperparameters":
-        """The same values as JAX arrays of another precision."""
+        """A copy whose values are JAX arrays of this precision."""
         return jax.tree.map(lambda value: jnp.asarray(value, dtype), self)
 
 
@@ -70,8 +76,9 @@ class Priors(_ByName):
 
     A *position* is a vector of the free hyperparameters, each mapped to the real line.
 
-    >>> Priors(alpha=Exponential(2.0), theta=0.0).free
-    ['alpha']
+    Examples:
+        >>> Priors(alpha=Exponential(2.0), theta=0.0).free
+        ['alpha']
     """
 
     @property
@@ -80,17 +87,17 @@ class Priors(_ByName):
         return [name for name, prior in self.by_name().items() if isinstance(prior, Distribution)]
 
     def constrain(self, position: Float[Array, "free"]) -> Hyperparameters:
-        """The hyperparameters at this position."""
+        """The hyperparameters at a position, with the fixed ones filled in."""
         free = {name: self._transform(name)(value) for name, value in zip(self.free, position, strict=True)}
         return Hyperparameters(**vars(self) | free).astype(position.dtype)
 
     def unconstrain(self, hyperparameters: Hyperparameters) -> Float[Array, "free"]:
-        """The position of these hyperparameters. A value that its prior rules out goes to 0."""
+        """The position of these hyperparameters on the real line. A value that its prior rules out goes to 0."""
         position = jnp.array([self._transform(name).inv(getattr(hyperparameters, name)) for name in self.free], float)
         return jnp.nan_to_num(position)
 
     def log_jacobian(self, position: Float[Array, "free"]) -> Any:
-        """The log determinant of `constrain` at this position."""
+        """The log determinant of the Jacobian of `constrain` at a position."""
         pairs = zip(map(self._transform, self.free), position, strict=True)
         return sum(transform.log_abs_det_jacobian(value, transform(value)) for transform, value in pairs)
 
@@ -109,7 +116,10 @@ class Priors(_ByName):
 
 
 class UnitUniform(Distribution):
-    """Beta(1, 1). NumPyro's orders its parameters differently in each process, which defeats the compilation cache."""
+    """The uniform distribution on (0, 1), which is Beta(1, 1).
+
+    NumPyro's own orders its parameters differently in each process, which defeats the compilation cache.
+    """
 
     support = constraints.unit_interval
 

@@ -1,4 +1,4 @@
-"""The questions that a model answers. Nothing outside a model's own file asks which model it is.
+"""`Likelihood`, the interface of a model. Nothing outside a model's own file asks which model it is.
 
 Every model has the Pitman–Yor prior on partitions, and a log-likelihood of the form
 
@@ -25,7 +25,14 @@ Labels = Int[Array, "vertices"]
 
 
 class Likelihood(Pytree, ABC):
-    """A model of the arcs, given the partition. To write one, subclass `SumsLikelihood`, which brings its stores.
+    """The interface of a model of the arcs, given the partition.
+
+    To write one, subclass `SumsLikelihood`, which brings its stores. In general the log-likelihood has the form
+
+        w · Σ_j [ evidence_j + normaliser(n_j, T_j) ]
+
+    for communities j of n_j vertices and T_j arcs. The evidence comes from statistics that the model keeps in *stores*,
+    one for each way in which the kernels walk through a partition. An instance is a pytree of its attributes.
 
     Attributes:
         name: What `Fit.model` and a saved fit call the model; by default the name of its class.
@@ -55,10 +62,10 @@ class Likelihood(Pytree, ABC):
         return PARTITION | self.hyperparameters
 
     def priors(self, given: Priors | None = None) -> Priors:
-        """The model's priors, with those `given` in their place."""
+        """A prior for every hyperparameter: those `given`, and the model's defaults for the rest."""
         chosen = {} if given is None else vars(given)
-        if strangers := chosen.keys() - self.declared.keys():
-            raise ValueError(f"The {self.name} model has no {min(strangers)}. Give the `likelihood` that has.")
+        if unknown := chosen.keys() - self.declared.keys():
+            raise ValueError(f"The {self.name} model has no {min(unknown)}. Give the `likelihood` that has.")
         return Priors(**{name: chosen.get(name, declared.prior) for name, declared in self.declared.items()})
 
     # The density
@@ -69,10 +76,10 @@ class Likelihood(Pytree, ABC):
 
     @abstractmethod
     def log_marginal(self, statistics: Any, hyperparameters: Hyperparameters) -> Any:
-        """log p(X | z, hyperparameters), as a number or as `LogRisings`."""
+        """The log-likelihood log p(X | z, hyperparameters) from `summarise`'s statistics: a number or `LogRisings`."""
 
     def power(self, columns: Columns) -> Any:
-        """w, to which the likelihood is raised."""
+        """The power w to which the likelihood is raised; by default 1. `columns.power` counts each link once."""
         return 1
 
     def log_normaliser(self, sizes: Any, totals: Any, columns: Columns, hyperparameters: Hyperparameters) -> Any:
@@ -92,11 +99,28 @@ class Likelihood(Pytree, ABC):
     def visit_store(
         self, arcs: Arcs, labels: Labels, capacity: int | None, hyperparameters: Hyperparameters, slots_per_tick: float
     ) -> Any:
-        """The `VisitStore` of a sweep that moves one vertex at a time."""
+        """The `VisitStore` of a sweep that moves one vertex at a time.
+
+        Args:
+            arcs: The network.
+            labels: The partition, numbered from 0 with no gaps.
+            capacity: The number of slots, or None for room for any number of communities.
+            hyperparameters: The values for this sweep.
+            slots_per_tick: `Sequential`'s cost of thinning, which a store may ignore.
+        """
 
     @abstractmethod
     def block_layout(self, arcs: Arcs, members: np.ndarray, *, exact: bool) -> tuple[Any, Any]:
-        """What the `BlockStore` needs prepared for these blocks × positions: by block, and for all blocks."""
+        """Prepare the arcs for the `BlockStore`, once, on the host.
+
+        Args:
+            arcs: The network.
+            members: The vertices of each block, as blocks × positions, with −1 as padding.
+            exact: Whether a member must see the moves of those before it in its block.
+
+        Returns:
+            A pytree whose leading axis is the block, and a pytree that all blocks share.
+        """
 
     @abstractmethod
     def block_store(self, arcs: Arcs, labels: Labels, capacity: int) -> Any:
@@ -118,21 +142,35 @@ class Likelihood(Pytree, ABC):
 
     @abstractmethod
     def concentrations(self, hyperparameters: Hyperparameters) -> tuple[Any, Any]:
-        """The prior counts b of a community's arcs to a column: if its tail is a member, and if not.
+        """The prior counts b of a community's arcs to a column, on which every prediction rests.
 
         The next arc of community j ends in column s with chance (N_js + b_js) / (T_j + B_j). Patterns, flows, link
         scores, placing and predictive checks all follow from that.
+
+        Returns:
+            b where the column's tail is a member of the community, and b where it is not. Both are above 0.
         """
 
     def mass(self, sizes: Any, columns: Columns, hyperparameters: Hyperparameters) -> Any:
-        """B_j = Σ_s b_js, for communities of these sizes."""
+        """The total prior count B_j = Σ_s b_js of communities of these sizes."""
         (inside, outside), own = self.concentrations(hyperparameters), columns.layers * sizes
         return own * inside + (columns.total - own) * outside
 
     def draw_columns(
         self, key: PRNGKeyArray, communities: Array, columns: int, column_labels: Any, hyperparameters: Hyperparameters
     ) -> tuple[Float[Array, "arcs"], Int[Array, "arcs"]]:
-        """B_j, and a column drawn by b_js, for an arc of each of these communities."""
+        """Draw a column for an arc of each of these communities, with chances in proportion to b_js.
+
+        Args:
+            key: The source of randomness.
+            communities: The community of each arc's head.
+            columns: The number of columns.
+            column_labels: The community of each column's tail, or −1.
+            hyperparameters: The model's own.
+
+        Returns:
+            B_j and the column, for each arc.
+        """
         (side_key, column_key), (inside, outside) = jax.random.split(key), self.concentrations(hyperparameters)
         order = jnp.argsort(column_labels).astype(jnp.int32)
         first, end = (jnp.searchsorted(column_labels[order], communities, side) for side in ("left", "right"))
@@ -152,11 +190,11 @@ class Likelihood(Pytree, ABC):
         return self.first_guess(fine=fine)
 
     def kicked(self, hyperparameters: Hyperparameters, generator: np.random.Generator) -> Hyperparameters:
-        """Other values, by chain, at which to look for a better partition."""
+        """The hyperparameters, by chain, perturbed so that the search can leave a local optimum."""
         return hyperparameters
 
     def revived(self, hyperparameters: Hyperparameters, communities: Any, vertices: int) -> Hyperparameters:
-        """The maximising values by chain, changed where they would forbid every move."""
+        """The maximising hyperparameters, by chain, moved off any value that would forbid every move of the search."""
         return hyperparameters
 
     def fine_start_work(self, arcs: Arcs) -> float:

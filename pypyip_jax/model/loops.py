@@ -18,7 +18,9 @@ Result = TypeVar("Result")
 def native_loop(
     steps: Array, body: Callable[..., State], state: State, inputs: tuple, keep: Callable[[State], Result]
 ) -> Result:
-    """`keep` of the state after `body(step, state, *inputs)` has run for each step. `body` may close over no array.
+    """Run `body(step, state, *inputs)` for each step as one compiled loop, and return `keep` of the last state.
+
+    `body` may close over no array.
 
     XLA's CPU back end is asked to emit the loop whole, where it would dispatch each operation by itself.
     Such a kernel cannot hold a scatter or a sort. Batching would bring scatters in, so under `vmap` chains take turns.
@@ -37,7 +39,7 @@ def native_loop(
 
 
 def _zero_that_needs(arguments: Any) -> Array:
-    """XLA aborts on an argument that such a kernel does not use, and it cannot tell that this is always 0."""
+    """A 0 that depends on every argument, because XLA aborts on one that a native loop does not use."""
     corners = [leaf[(0,) * leaf.ndim].astype(jnp.int32) for leaf in jax.tree.leaves(arguments)]
     return lax.population_count(functools.reduce(operator.xor, corners)) >> 6
 
@@ -76,7 +78,7 @@ def take(values: Array, indices: Array) -> Array:
 
 
 def before(values: Array) -> Array:
-    """For each row, the sum of the earlier rows."""
+    """The exclusive prefix sum: for each row, the sum of the earlier rows."""
     return jnp.cumsum(values, axis=0, dtype=values.dtype) - values
 
 

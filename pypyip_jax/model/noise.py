@@ -25,23 +25,23 @@ def gumbel(seeds: UInt32[Array, "... 2"], tags: Int[Array, "... slots"], dtype: 
 
 
 def exponential(bits: UInt32[Array, "..."], dtype: jnp.dtype) -> Float[Array, "..."]:
-    """A standard exponential variate. The smallest decide rare moves, so they come from the finely spaced uniforms."""
+    """A standard exponential variate from random bits. The smallest decide rare moves, so they are finely spaced."""
     uniform = ((bits >> 1).astype(jnp.int32).astype(dtype) + 0.5) * 2.0**-31
     return -log1p(-jnp.minimum(uniform, 1 - jnp.finfo(dtype).epsneg))
 
 
 def coin(seed: UInt32[Array, "2"], tags: Int[Array, "tags"], chance: ArrayLike) -> Bool[Array, "tags"]:
-    """True with this chance, for each tag."""
+    """A Bernoulli draw with this chance, for each tag."""
     return (random_bits(seed, tags) >> 8).astype(jnp.float32) * 2.0**-24 < chance
 
 
-def as_coin_sees(chance: Float[Array, "..."]) -> Float[Array, "..."]:
-    """The nearest chance that `coin` gives exactly."""
+def rounded_for_coin(chance: Float[Array, "..."]) -> Float[Array, "..."]:
+    """Round chances to the multiples of 2⁻²⁴ that `coin` gives exactly."""
     return jnp.round(chance * 2.0**24) * 2.0**-24
 
 
 def random_bits(seeds: UInt32[Array, "... 2"], tags: Int[Array, "... slots"]) -> UInt32[Array, "... slots"]:
-    """32 bits for each tag."""
+    """32 random bits for each tag, hashed from the seed."""
     return _mix(_mix(tags.astype(jnp.uint32) + seeds[..., :1]) ^ seeds[..., 1:])
 
 

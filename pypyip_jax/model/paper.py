@@ -33,7 +33,11 @@ PASS_BYTES_PER_ARC_AND_SLOT = 0.3
 
 
 class Paper(Likelihood):
-    """The model of Wang and Li (2021), which groups vertices by whom they link to."""
+    """The model of Wang and Li (2021), which groups vertices by whom they link to.
+
+    Each community's arcs pick their columns from a pattern η_j ~ Dirichlet(β, …, β), which is integrated out. Its one
+    hyperparameter is `beta`. It is the default of every `likelihood` argument.
+    """
 
     name = "paper"
     hyperparameters: ClassVar = {

@@ -16,10 +16,19 @@ from pypyip_jax.model.simulate import simulate_labels
 
 
 class PitmanYor(Distribution):
-    """A partition of `vertices`. Draws are numbered in order of appearance; `log_prob` takes any numbering.
+    """The Pitman–Yor prior on partitions, as a NumPyro distribution over labels.
 
-    >>> round(float(jnp.exp(PitmanYor(2, alpha=1.0, theta=0.5).log_prob(jnp.array([0, 1])))), 3)
-    0.75
+    Draws are numbered in order of appearance; `log_prob` takes any numbering.
+
+    Args:
+        vertices: The number of labels in a partition.
+        alpha: The concentration α, above 0.
+        theta: The discount θ, from 0 to below 1. 0 gives the Chinese restaurant process.
+        validate_args: Whether NumPyro checks the arguments.
+
+    Examples:
+        >>> round(float(jnp.exp(PitmanYor(2, alpha=1.0, theta=0.5).log_prob(jnp.array([0, 1])))), 3)
+        0.75
     """
 
     arg_constraints: ClassVar = {"alpha": constraints.positive, "theta": constraints.unit_interval}  # type: ignore[misc]
@@ -34,11 +43,11 @@ class PitmanYor(Distribution):
 
     @constraints.dependent_property(is_discrete=True, event_dim=1)
     def support(self) -> Any:
-        """Every label is below the number of vertices."""
+        """The constraint on a value: every label is below the number of vertices."""
         return constraints.independent(constraints.integer_interval(0, self.event_shape[0] - 1), 1)
 
     def sample(self, key: PRNGKeyArray, sample_shape: tuple[int, ...] = ()) -> Int[Array, "... vertices"]:  # type: ignore[override]
-        """Independent partitions."""
+        """Draw independent partitions."""
         shape = sample_shape + self.batch_shape
         alpha, theta = (jnp.broadcast_to(value, shape).ravel() for value in (self.alpha, self.theta))
         simulate = jax.vmap(simulate_labels, (0, None, 0, 0))
@@ -47,7 +56,7 @@ class PitmanYor(Distribution):
 
     @validate_sample
     def log_prob(self, value: Int[Array, "... vertices"]) -> Float[Array, "..."]:
-        """log p(z | α, θ)."""
+        """The log probability of each partition, log p(z | α, θ)."""
 
         def one(labels: Array, alpha: Array, theta: Array) -> Array:
             sizes = jnp.bincount(labels, length=len(labels)).astype(jnp.int32)

@@ -13,10 +13,19 @@ from pypyip_jax.model.paper import PAPER
 def simulate_labels(
     key: PRNGKeyArray, vertices: int, alpha: Float[Array, ""], theta: Float[Array, ""]
 ) -> Int[Array, "vertices"]:
-    """A Pitman–Yor partition, numbered in order of appearance.
+    """Draw a partition from the Pitman–Yor prior.
 
     The seat n_j − θ is 1 − θ for the community, and 1 for each member but its founder. So a vertex opens a
     community, picks one uniformly, or follows a uniformly picked joiner, and each step takes constant time.
+
+    Args:
+        key: The source of randomness.
+        vertices: How many labels to draw.
+        alpha: The concentration α.
+        theta: The discount θ.
+
+    Returns:
+        Each vertex's label, numbered in order of appearance.
     """
 
     def seat(carry: tuple[Array, Array], step: tuple[Array, Array]) -> tuple[tuple[Array, Array], Array]:
@@ -43,7 +52,7 @@ def simulate_tails(
     column_labels: Int[Array, "columns"] | None = None,
     likelihood: Likelihood = PAPER,
 ) -> Int[Array, "arcs"]:
-    """The column of each arc, given its head.
+    """Draw the column of each arc, given its head.
 
     With the pattern integrated out, a community's arcs follow a Pólya urn: each picks a column by b_js with
     weight B_j, or repeats one of the community's earlier arcs. No pattern is ever built.
@@ -57,6 +66,9 @@ def simulate_tails(
         seen: The columns that these arcs have in the data. They go in the urns first, for the posterior predictive.
         column_labels: The community of each column's tail, or −1. The paper's model does without.
         likelihood: The model, which gives b_js.
+
+    Returns:
+        A column for each of the `heads`.
     """
     urn_key, copy_key, column_key = jax.random.split(key, 3)
     community = labels[heads if seen is None else jnp.tile(heads, 2)]

@@ -27,17 +27,20 @@ def namespace_of(*values: Any) -> Any:
 
 
 def log_rising(base: Any, factors: Any) -> Any:
-    """log Γ(base + factors) − log Γ(base), for base > 0 and factors ≥ 0, in the precision of `base`.
+    """The log rising factorial, log Γ(base + factors) − log Γ(base), in the precision of `base`.
 
-    >>> round(float(jnp.exp(log_rising(jnp.array(2.0), 3))))  # 2 · 3 · 4
-    24
+    It needs base > 0 and factors ≥ 0.
+
+    Examples:
+        >>> round(float(jnp.exp(log_rising(jnp.array(2.0), 3))))  # 2 · 3 · 4
+        24
     """
     return gammaln(base + factors) - gammaln(base) if namespace_of(base, factors) is np else _log_rising(base, factors)
 
 
 @jax.custom_jvp
 def _log_rising(base: Float[Array, "..."], factors: ArrayLike) -> Float[Array, "..."]:
-    """Stirling's series, subtracted term by term.
+    """The log rising factorial in JAX, by Stirling's series subtracted term by term.
 
     Subtracting two log-gammas takes twice the time, and loses every digit in float32 once `base` is in the millions.
     """
@@ -66,7 +69,7 @@ def _log_rising(base: Float[Array, "..."], factors: ArrayLike) -> Float[Array, "
 
 @_log_rising.defjvp
 def _log_rising_jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
-    """Take the slope in one forward pass; reverse mode would store every intermediate. `factors` is constant."""
+    """The derivative in `base`, in one forward pass; reverse mode would store every intermediate."""
     base, factors = primals
     shaped = jnp.broadcast_to(base, jnp.broadcast_shapes(base.shape, jnp.shape(factors)))
     value, slope = jax.jvp(lambda base: _log_rising.fun(base, factors), (shaped,), (jnp.ones_like(shaped),))
@@ -93,7 +96,7 @@ def log_evidence(
 
 
 class LogRisings:
-    """offset + Σ powers · log_rising(base, factors), over terms (base, factors, powers) that are not yet evaluated.
+    """A sum of log rising factorials that is not yet evaluated: offset + Σ powers · log_rising(base, factors).
 
     One call of `log_rising` for all terms compiles and runs several times faster than one for each.
     """
@@ -106,7 +109,7 @@ class LogRisings:
         return LogRisings(*self.terms, *other.terms, offset=self.offset + other.offset)
 
     def value(self) -> Float[Array, ""]:
-        """The sum, as a number."""
+        """Evaluate the sum."""
         if not self.terms:
             return self.offset
         bases, factors, powers = (

@@ -17,10 +17,10 @@ SUMS_PER_VERTEX_AND_SLOT = 6  # in a parallel pass, over a block of an eighth of
 
 
 class SumsLikelihood(Likelihood):
-    """A model whose log-likelihood is a sum over communities, each known by a `Community` of a few numbers.
+    """The base of a user's model: a log-likelihood that is a sum over communities, each known by a few sums.
 
-    A subclass gives a `name`, its `hyperparameters`, `log_community` and `concentrations`. It is then searched and
-    sampled on every schedule, with no table of columns.
+    A subclass gives its `hyperparameters`, `log_community` and `concentrations`. It is then searched and sampled on
+    every schedule, with no table of columns. Each vertex scores every community, so a sweep's cost grows with K.
     """
 
     @abstractmethod
@@ -31,6 +31,9 @@ class SumsLikelihood(Likelihood):
             community: The community's sums.
             network: The same sums over the whole network, as one community.
             hyperparameters: α, θ and the model's own.
+
+        Returns:
+            A term for each community, in the shape of `community.size`.
         """
 
     def log_constant(self, network: Community, hyperparameters: Hyperparameters) -> Any:
@@ -38,7 +41,10 @@ class SumsLikelihood(Likelihood):
         return 0
 
     def vertex_sums(self, arcs: Arcs) -> Float[Array, "vertices sums"]:
-        """What each vertex adds to `Community.sums`. Whole numbers add up alike on every device."""
+        """What each vertex adds to `Community.sums`, as vertices × sums; by default nothing.
+
+        Whole numbers add up alike on every device.
+        """
         return jnp.zeros((len(arcs.degrees), 0))
 
     def summarise(self, arcs: Arcs, labels: Labels, capacity: int) -> Any:

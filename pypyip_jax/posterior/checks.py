@@ -23,9 +23,14 @@ FEWEST_REPLICATES, MOST_REPLICATES, ARCS_OF_ALL_REPLICATES = 20, 100, 5_000_000
 
 
 class Check(NamedTuple):
-    """A `p_value` near 0 or 1 marks something that the model does not reproduce."""
+    """The result of a predictive check. A `p_value` near 0 or 1 marks what the model does not reproduce.
 
-    table: pd.DataFrame  # by statistic: observed, the replicates' mean and 90% interval, and p_value
+    Attributes:
+        table: By statistic: `observed`, the replicates' `mean`, `lower` and `upper` (a 90% interval), and `p_value`.
+        replicates: The statistics of each simulated network.
+    """
+
+    table: pd.DataFrame
     replicates: pd.DataFrame
 
     def __repr__(self) -> str:
@@ -33,9 +38,15 @@ class Check(NamedTuple):
 
 
 class Simulation(NamedTuple):
-    """One network from the prior."""
+    """A network drawn from the prior, with the values that made it.
 
-    edges: pd.DataFrame  # source, target, and the arc's count as weight
+    Attributes:
+        edges: `source`, `target`, and the arc's count as `weight`.
+        labels: Each vertex's true community.
+        hyperparameters: The true values, by name.
+    """
+
+    edges: pd.DataFrame
     labels: pd.Series
     hyperparameters: dict[str, float]
 
@@ -57,13 +68,13 @@ def reciprocity(arcs: sparse.csr_array) -> float:
 
 def transitivity(arcs: sparse.csr_array) -> float:
     """How often one tail of a vertex links to another, over sampled pairs of arcs."""
-    return _closed(arcs, lambda first, second: (first, second))
+    return _closed_wedges(arcs, lambda first, second: (first, second))
 
 
 def shared_partners(arcs: sparse.csr_array) -> float:
     """How often a vertex that shares one tail with another also has a second of its tails, over sampled pairs."""
     by_tail, generator = arcs.T.tocsr(), np.random.default_rng(1)
-    return _closed(arcs, lambda first, second: (_neighbours(by_tail, first, generator), second))
+    return _closed_wedges(arcs, lambda first, second: (_neighbours(by_tail, first, generator), second))
 
 
 STATISTICS = {
@@ -75,7 +86,10 @@ STATISTICS = {
 def check(
     ensemble: Ensemble, kind: str, count: int | None, statistics: Mapping[str, Statistic] | None, seed: int
 ) -> Check:
-    """A statistic takes a sparse matrix of the arcs from each vertex (row) to each vertex, summed over layers."""
+    """Compare the network's statistics with those of `count` replicates, from the posterior or the prior.
+
+    A statistic takes a sparse matrix of the arcs from each vertex (row) to each vertex, summed over layers.
+    """
     check_choice("kind", kind, ["posterior", "prior"])
     statistics, problem = statistics or STATISTICS, ensemble.problem
     matrix = problem.evidence.matrix
@@ -102,9 +116,8 @@ def check(
 def simulate(degrees: np.ndarray, likelihood: Likelihood, priors: Priors, seed: int) -> Simulation:
     """A directed network with repeats, in which each vertex is the head of this many arcs."""
     heads = np.repeat(np.arange(len(degrees)), degrees)
-    labels, hyperparameters, tails = _from_prior(
-        jax.random.key(seed), likelihood, priors, heads, np.arange(len(degrees)), len(degrees)
-    )
+    key, vertices = jax.random.key(seed), len(degrees)
+    labels, hyperparameters, tails = _from_prior(key, likelihood, priors, heads, np.arange(vertices), vertices)
     edges = pd.DataFrame({"source": heads, "target": tails}).value_counts(sort=False).reset_index(name="weight")
     labels = pd.Series(np.asarray(labels), name="community").rename_axis("vertex")
     return Simulation(edges, labels, jax.tree.map(float, hyperparameters.by_name()))
@@ -113,6 +126,7 @@ def simulate(degrees: np.ndarray, likelihood: Likelihood, priors: Priors, seed: 
 def _replicates(
     ensemble: Ensemble, kind: str, count: int, seed: int, heads: np.ndarray, seen: np.ndarray
 ) -> Iterator[Any]:
+    """The column of each arc, in one simulated network after another."""
     problem, keys = ensemble.problem, jax.random.split(jax.random.key(seed), count)
     (vertices, columns), likelihood = problem.evidence.matrix.shape, problem.likelihood
     if kind == "prior":
@@ -145,14 +159,15 @@ _from_prior = jax.jit(_draw_from_prior, static_argnums=5)
 
 
 def _as_matrix(problem: Problem, heads: np.ndarray, columns: np.ndarray) -> sparse.csr_array:
-    """The arcs of the first direction."""
+    """The arcs of the first direction as a matrix of vertices × vertices, summed over layers."""
     evidence, vertices = problem.evidence, len(problem.network.names)
     first = columns < len(evidence.tails) * len(evidence.layer_names)
     ends = evidence.heads[heads[first]], evidence.tails[columns[first] % len(evidence.tails)]
     return sparse.csr_array((np.ones(first.sum(), np.int32), ends), (vertices, vertices))
 
 
-def _closed(arcs: sparse.csr_array, pair: Callable[[np.ndarray, np.ndarray], tuple]) -> float:
+def _closed_wedges(arcs: sparse.csr_array, pair: Callable[[np.ndarray, np.ndarray], tuple]) -> float:
+    """The share of sampled wedges (two arcs from one head) for which the ends that `pair` picks are linked."""
     generator = np.random.default_rng(0)
     heads = np.searchsorted(arcs.indptr, generator.integers(arcs.nnz, size=WEDGES), "right") - 1
     first, second = _neighbours(arcs, heads, generator), _neighbours(arcs, heads, generator)

@@ -19,7 +19,7 @@ LABELS_AT_ONCE = 4_000_000
 
 
 class Convergence(NamedTuple):
-    """The evidence for a verdict."""
+    """The diagnostics on which a verdict about convergence rests."""
 
     table: pd.DataFrame  # R-hat and ESS by quantity; the last row is the partition's
     disputed: np.ndarray  # the heads whose confidence differs between two chains by more than `DISPUTED_GAP`
@@ -27,7 +27,7 @@ class Convergence(NamedTuple):
 
     @property
     def judged(self) -> bool:
-        """Whether there are enough chains and draws."""
+        """Whether there are enough chains and draws to judge convergence."""
         return bool(self.table["r_hat"].notna().all())
 
     @property
@@ -37,7 +37,7 @@ class Convergence(NamedTuple):
 
     @property
     def converged(self) -> bool:
-        """A figure that cannot be computed does not pass."""
+        """Whether the partitions agree and every trace passes. A figure that cannot be computed does not pass."""
         traces = self.table.drop("partition")
         passed = (traces["r_hat"] <= MOST_R_HAT) & (traces["ess_bulk"] >= LEAST_ESS)
         return self.partitions_agree and bool(passed.all())
@@ -53,7 +53,7 @@ def import_arviz() -> ModuleType:
 
 
 def to_arviz(traces: dict[str, np.ndarray]) -> Any:
-    """An `InferenceData` under ArviZ 0.x, and a `DataTree` from 1.0 on."""
+    """The traces as an `InferenceData` under ArviZ 0.x, and as a `DataTree` from 1.0 on."""
     import xarray
 
     arviz, groups = import_arviz(), arviz_groups(traces)
@@ -61,7 +61,7 @@ def to_arviz(traces: dict[str, np.ndarray]) -> Any:
 
 
 def judge(traces: dict[str, np.ndarray], matched: np.ndarray, best: np.ndarray) -> Convergence:
-    """`matched` is chains × draws × heads, in the numbering of `best`."""
+    """Diagnose the traces and the partitions. `matched` is chains × draws × heads, in the numbering of `best`."""
     first = "total_log_likelihood"
     table = diagnose({first: traces[first]} | {name: values for name, values in traces.items() if name != "lp"})
     table.loc["partition", "r_hat"] = partition_r_hat(matched)
@@ -95,7 +95,10 @@ def diagnose(traces: dict[str, np.ndarray]) -> pd.DataFrame:
 
 
 def partition_r_hat(matched: np.ndarray) -> float:
-    """√((B + 1) / (W + 1)), where two draws differ in B vertices between halves of chains, and in W within one."""
+    """An R-hat for partitions, from matched labels of chains × draws × heads.
+
+    It is √((B + 1) / (W + 1)), where two draws differ in B vertices between halves of chains, and in W within one.
+    """
     chains, draws, heads = matched.shape
     if chains < 2 or draws < FEWEST_DRAWS:
         return np.nan
@@ -112,7 +115,7 @@ def partition_r_hat(matched: np.ndarray) -> float:
 
 
 def _equal_pairs(rows: np.ndarray) -> int:
-    """The ordered pairs of equal entries within rows."""
+    """The number of ordered pairs of equal entries within rows."""
     rows = np.sort(rows, axis=1)
     starts = np.ones(rows.shape, bool)
     starts[:, 1:] = rows[:, 1:] != rows[:, :-1]

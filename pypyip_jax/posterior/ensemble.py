@@ -17,24 +17,25 @@ from pypyip_jax.posterior.patterns import Patterns, View
 
 
 class Ensemble:
-    """Labels here have one entry for each head."""
+    """A fit's reported partition and its draws. Labels have one entry for each head: a vertex with evidence."""
 
     def __init__(self, record: Record) -> None:
         self.problem, self.run, self.is_cut = record.problem, record.run, record.cut is not None
         self.partition = record.cut or record.run.best
         self.labels = by_size(self.partition.labels)
         self.communities = int(self.labels.max()) + 1
+        self.best_communities = len(np.unique(self.run.best.labels))  # more or fewer than `communities` in a cut
         self.is_coarser = self.labels.max() < self.run.best.labels.max()
         self._patterns: dict[tuple, Patterns] = {}
 
     def named(self, labels: np.ndarray, *, align: bool = False) -> pd.Series:
-        """By vertex name; if `align`, with the reported numbers where communities match."""
+        """These labels as a Series by vertex name; if `align`, with the reported numbers where communities match."""
         spread = self.problem.by_vertex(renumbered(labels, self.labels, self.communities) if align else labels)
         series = pd.Series(spread, self.problem.network.names, "int64", "community")
         return series if len(labels) == len(series) else series.astype("Int64").mask(spread < 0)
 
     def patterns(self, layer: Any = None, direction: str | None = None) -> Patterns:
-        """Those of the reported partition."""
+        """The patterns of the reported partition, in one layer and direction."""
         if (layer, direction) not in self._patterns:
             view = View(self.problem, direction, layer)
             self._patterns[layer, direction] = Patterns(view, self.labels, self.partition.hyperparameters)
@@ -42,14 +43,14 @@ class Ensemble:
 
     @property
     def draws(self) -> Draws:
-        """The draws, or a message that says why there are none."""
+        """The chains' draws. If there are none, an `InputError` says why."""
         if self.run.draws is None:
             raise InputError(f"This fit has no draws. {self.why_no_draws}")
         return self.run.draws
 
     @property
     def why_no_draws(self) -> str:
-        """In a sentence."""
+        """The reason that this fit has no draws, as a sentence."""
         if self.run.skipped_sampling:
             return "Sampling was skipped: chains would only drift towards one community for each vertex."
         if self.run.settings.draws:
@@ -58,7 +59,7 @@ class Ensemble:
 
     @cached_property
     def matched(self) -> np.ndarray:
-        """Chains × kept draws × heads, in the numbering of `labels`; −1 in a community that matches none."""
+        """The kept draws' labels, chains × draws × heads, numbered like `labels`; −1 where no community matches."""
         labels = self.draws.labels
         return match_draws(
             labels.reshape(-1, labels.shape[-1]), self.labels, coarse=self.is_coarser, held=self.problem.held
@@ -66,7 +67,7 @@ class Ensemble:
 
     @cached_property
     def convergence(self) -> Convergence:
-        """Whether the chains agree."""
+        """The diagnostics that say whether the chains agree."""
         return judge(self.draws.traces, self.matched, self.labels)
 
     def spaced(self, most: int) -> tuple[np.ndarray, np.ndarray]:

@@ -25,7 +25,7 @@ Table = TypeVar("Table")
 
 
 def _copied(compute: Callable[["Estimates"], Table]) -> Callable[["Estimates"], Table]:
-    """Compute a table once, and give each caller a copy, so that changing it changes nothing in the fit."""
+    """A decorator that computes a table once and gives each caller a copy, which is then safe to change."""
 
     @functools.wraps(compute)
     def get(fit: "Estimates") -> Table:
@@ -37,7 +37,9 @@ def _copied(compute: Callable[["Estimates"], Table]) -> Callable[["Estimates"], 
 
 
 class Estimates:
-    """The best partition of a network, and the draws that say how sure it is.
+    """The estimates of a fit, by vertex name: its partition, uncertainty, flows and predictions.
+
+    This is the base of `Fit`. Summaries of uncertainty and convergence need draws.
 
     Where a method takes `layer`, that is a layer's name or a class of weight; by default all are summed.
     `direction` is "out" or "in" for a directed network; by default the first that was fitted.
@@ -49,7 +51,7 @@ class Estimates:
 
     @property
     def network(self) -> Network:
-        """How the input was read."""
+        """The network that was fitted, which says how the input was read."""
         return self._problem.network
 
     @property
@@ -89,9 +91,8 @@ class Estimates:
     @_copied
     def communities(self) -> pd.DataFrame:
         """Each community's size, mean confidence, share of links inside, and whether it links inward or outward."""
-        table = self.confidence.groupby(self.labels.to_numpy(float, na_value=np.nan)).agg(
-            size="size", confidence="mean"
-        )
+        by_community = self.confidence.groupby(self.labels.to_numpy(float, na_value=np.nan))
+        table = by_community.agg(size="size", confidence="mean")
         table = pd.concat([table.reset_index(drop=True), flows.linking(self._between)], axis=1)
         if (held := self._problem.held) is not None:
             communities = self.ensemble.labels[held >= 0][np.unique(held[held >= 0], return_index=True)[1]]
@@ -100,7 +101,7 @@ class Estimates:
 
     @cached_property
     def kind(self) -> str:
-        """One of "assortative", "bipartite", "disassortative" and "mixed"; "unstructured" for one community."""
+        """The kind of structure: "assortative", "bipartite", "disassortative", "mixed" or "unstructured"."""
         return flows.kind_of_structure(self._between) if self.ensemble.communities > 1 else "unstructured"
 
     # Convergence
@@ -123,29 +124,47 @@ class Estimates:
 
     @property
     def finished(self) -> bool:
-        """False after Ctrl-C or the end of a time budget."""
+        """Whether the run reached its end. It is false after Ctrl-C or the end of a time budget."""
         return self.record.run.finished
 
     def to_arviz(self) -> Any:
-        """The chains, with the groups `posterior` and `sample_stats`."""
+        """The chains' traces for ArviZ, in the groups `posterior` and `sample_stats`.
+
+        Returns:
+            An `InferenceData` under ArviZ 0.x, and a `DataTree` from 1.0 on.
+        """
         return diagnostics.to_arviz(self.ensemble.draws.traces)
 
     # Uncertainty
 
     @property
     def number_of_communities(self) -> pd.Series:
-        """The posterior of K."""
+        """The posterior probability of each number of communities, K."""
         counts = pd.Series(self.ensemble.draws.traces["communities"].ravel(), name="communities")
         return counts.value_counts(normalize=True).sort_index().rename("probability")
 
     def intervals(self, probability: float = 0.9) -> pd.DataFrame:
-        """The mean and a credible interval of each hyperparameter, of K and of the effective number of communities."""
+        """The mean and a credible interval of each hyperparameter, of K and of the effective number of communities.
+
+        Args:
+            probability: The posterior mass inside each equal-tailed interval.
+
+        Returns:
+            A row for each quantity, with `mean`, `lower` and `upper`.
+        """
         traces, tail = self.ensemble.draws.traces, (1 - _probability(probability)) / 2
         draws = pd.DataFrame({name: traces[name].ravel() for name in traces if name not in SAMPLE_STATS})
         return pd.DataFrame({"mean": draws.mean(), "lower": draws.quantile(tail), "upper": draws.quantile(1 - tail)})
 
     def label_draws(self, *, matched: bool = False) -> pd.DataFrame:
-        """The kept draws, by chain and draw × vertex. `matched` numbers them like `labels`, with −1 for no match."""
+        """The labels of the kept draws.
+
+        Args:
+            matched: Number each draw's communities like `labels`, with −1 for one that matches none.
+
+        Returns:
+            A row for each (chain, draw), and a column for each vertex with evidence.
+        """
         draws = self.ensemble.draws
         labels = self.ensemble.matched if matched else draws.labels
         index = pd.MultiIndex.from_product([range(len(labels)), draws.kept], names=["chain", "draw"])
@@ -153,23 +172,40 @@ class Estimates:
         return pd.DataFrame(labels.reshape(len(index), -1), index, names, copy=True)
 
     def probabilities(self, vertices: Names | None = None) -> pd.DataFrame:
-        """Vertices × communities. "other" is the chance of being in a community that matches none of them."""
+        """The posterior probability that each vertex is in each community.
+
+        Args:
+            vertices: One name or several; by default all.
+
+        Returns:
+            Vertices × communities. The column "other" is the chance of a community that matches none of them.
+
+        Examples:
+            >>> fit.probabilities(["Valjean", "Napoleon"])  # doctest: +SKIP
+        """
         return membership.probabilities(self.ensemble, self._locate(vertices))
 
     @property
     @_copied
     def consensus(self) -> pd.Series:
         """The partition that agrees most with the draws, numbered like `labels` where they match."""
-        labels = self.ensemble.labels
-        draws = (
-            self.ensemble.matched % (self.ensemble.communities + 1)
-            if self.ensemble.is_coarser
-            else self.ensemble.draws.labels
-        )
-        return self.ensemble.named(membership.consensus(draws.reshape(-1, len(labels)), labels), align=True)
+        ensemble, labels = self.ensemble, self.ensemble.labels
+        draws = ensemble.matched % (ensemble.communities + 1) if ensemble.is_coarser else ensemble.draws.labels
+        return ensemble.named(membership.consensus(draws.reshape(-1, len(labels)), labels), align=True)
 
     def co_membership(self, vertices: Names | None = None, *, pairs: Any = None) -> pd.DataFrame | pd.Series:
-        """The chance of sharing a community: a table for these `vertices`, or one number for each of these `pairs`."""
+        """The posterior probability that two vertices share a community.
+
+        Args:
+            vertices: The names to compare with each other; by default all.
+            pairs: Pairs of names, in place of `vertices`.
+
+        Returns:
+            A table of vertices × vertices, or a Series with one number for each of the `pairs`.
+
+        Examples:
+            >>> fit.co_membership(pairs=[("Valjean", "Javert")])  # doctest: +SKIP
+        """
         if pairs is None:
             return membership.together_table(self.ensemble, self._locate(vertices))
         ends = self._problem.locate_pairs(pairs, as_links=False)
@@ -189,7 +225,18 @@ class Estimates:
         statistics: Mapping[str, checks.Statistic] | None = None,
         seed: int = 0,
     ) -> checks.Check:
-        """Compare the network with 20 to 100 simulated ones. A statistic takes a sparse matrix of arcs."""
+        """Compare the network with simulated ones, in which each vertex keeps its number of arcs.
+
+        Args:
+            kind: Whether to simulate from the posterior or from the prior.
+            replicates: How many networks to simulate; by default 100, down to 20 on large networks.
+            statistics: Functions by name, each from a sparse matrix of arcs to a number. By default five, such as
+                reciprocity and transitivity.
+            seed: The same seed gives the same replicates.
+
+        Returns:
+            A `table` of the observed and simulated statistics with their p-values, and the `replicates`.
+        """
         return checks.check(self.ensemble, kind, replicates, statistics, whole_number("seed", seed, 0))
 
     # Who links to whom
@@ -203,44 +250,104 @@ class Estimates:
     def flows_in(
         self, layer: Any = None, direction: str | None = None, *, communities: int | None = None
     ) -> pd.DataFrame:
-        """`flows` within one layer or direction; with `communities`, its rows and columns for that many largest."""
+        """The `flows` between communities within one layer or direction.
+
+        Args:
+            layer: A layer's name or a class of weight; by default all are summed.
+            direction: One of `directions`; by default the first.
+            communities: Keep the rows and columns of only this many, the largest.
+
+        Returns:
+            The chance that an arc from each community (row) ends in each community (column).
+        """
         largest = self.ensemble.communities if communities is None else whole_number("communities", communities, 1)
         return flows.flow_table(self.ensemble.patterns(layer, direction), largest)
 
     def flow_intervals(
         self, probability: float = 0.9, *, communities: int = 100, layer: Any = None, direction: str | None = None
     ) -> pd.DataFrame:
-        """The posterior mean and a credible interval of each flow among the largest `communities`."""
+        """The posterior mean and a credible interval of each flow between communities.
+
+        Args:
+            probability: The posterior mass inside each equal-tailed interval.
+            communities: How many of the largest to include.
+            layer: A layer's name or a class of weight; by default all are summed.
+            direction: One of `directions`; by default the first.
+
+        Returns:
+            A row for each (from, to), with `mean`, `lower` and `upper`.
+        """
         view, largest = self.ensemble.patterns(layer, direction).view, whole_number("communities", communities, 1)
         return flows.flow_intervals(self.ensemble, view, largest, _probability(probability))
 
     def patterns(
         self, communities: int | Iterable[int] | None = None, *, layer: Any = None, direction: str | None = None
     ) -> pd.DataFrame:
-        """η, as communities × vertices: the chance that an arc of the community ends at the vertex."""
+        """The patterns η: the chance that an arc of a community ends at each vertex.
+
+        Args:
+            communities: The label of one community, or several; by default all.
+            layer: A layer's name or a class of weight; by default all are summed.
+            direction: One of `directions`; by default the first.
+
+        Returns:
+            Communities × vertices. Each row sums to 1.
+        """
         return patterns.pattern_table(self.ensemble.patterns(layer, direction), communities)
 
     def partners(self, most: int = 5, *, layer: Any = None, direction: str | None = None) -> pd.DataFrame:
-        """Each community's main partners by name, with their links and η."""
+        """The vertices that get most of each community's arcs.
+
+        Args:
+            most: How many to list for each community.
+            layer: A layer's name or a class of weight; by default all are summed.
+            direction: One of `directions`; by default the first.
+
+        Returns:
+            Rows of `community`, `partner`, `partner_community`, `links` and `probability`, which is η.
+        """
         return patterns.main_partners(self.ensemble.patterns(layer, direction), whole_number("most", most, 1))
 
     @property
     def layers(self) -> list[str]:
-        """The names that `layer` takes."""
+        """The names of the layers, which the argument `layer` takes."""
         return list(self._problem.evidence.layer_names)
 
     @property
     def directions(self) -> list[str]:
-        """The values that `direction` takes; "both" for an undirected network."""
+        """The directions that were fitted, which the argument `direction` takes; "both" for an undirected network."""
         return list(self._problem.evidence.directions)
 
     def predict_links(self, pairs: Any, *, layer: Any = None) -> pd.Series:
-        """For each (source, target), the number of links that the posterior expects. Higher is likelier."""
+        """The number of links that the posterior expects between each pair of vertices.
+
+        Args:
+            pairs: (source, target) names, as a list or a table.
+            layer: A layer's name or a class of weight; by default all are summed.
+
+        Returns:
+            A score for each pair. Higher is likelier.
+
+        Examples:
+            >>> fit.predict_links([("Marius", "Grantaire"), ("Napoleon", "Cosette")])  # doctest: +SKIP
+        """
         ends = self._problem.locate_pairs(pairs)
         return pd.Series(LinkScorer(self.ensemble, layer).score(*ends), self._pairs(*ends), name="score")
 
     def top_links(self, most: int = 20, *, vertex: Any = None, layer: Any = None) -> pd.DataFrame:
-        """The likeliest unobserved links, overall or from one vertex."""
+        """The likeliest unobserved links, overall or from one vertex.
+
+        Args:
+            most: How many to list.
+            vertex: The name of the one source to consider; by default all.
+            layer: A layer's name or a class of weight; by default all are summed.
+
+        Returns:
+            Rows of `source`, `target` and the `score` of `predict_links`, best first.
+
+        Examples:
+            >>> fit.top_links(5, vertex="Valjean")  # doctest: +SKIP
+        """
         source = None if vertex is None else self._problem.locate([vertex])[0]
         sources, targets, values = LinkScorer(self.ensemble, layer).top(whole_number("most", most, 1), source)
         names = self.network.names
@@ -249,26 +356,48 @@ class Estimates:
     # Other partitions
 
     def score(self, truth: Any) -> pd.Series:
-        """NMI, AMI, the paper's F1 and partition error rate against known labels.
+        """How well the communities agree with known labels.
 
-        `communities` is K, `vertices` how many the scores rest on, and `unmatched` how many names are no vertex.
+        Args:
+            truth: Labels by vertex name: a dict, a Series, a table or a file.
+
+        Returns:
+            `nmi`, `ami`, and the paper's `f1` and `error_rate`. `communities` is K, `vertices` how many the scores rest
+                on, and `unmatched` how many names are no vertex.
         """
         return scores.against_truth(self.ensemble, truth)
 
     def align(self, other: Any) -> scores.Alignment:
-        """Another fit, or other labels, in this fit's numbering, and how far the two agree."""
+        """Match another partition's communities to this fit's, one to one.
+
+        Args:
+            other: Another fit, or labels as `score` takes them.
+
+        Returns:
+            The other's `labels` in this fit's numbering, the cross `table`, and how far the two agree.
+        """
         return scores.align(self.ensemble, other.labels if isinstance(other, Estimates) else other)
 
     @property
     @_copied
     def hierarchy(self) -> Hierarchy:
         """The tree of merges over the communities: `merges`, `levels`, `order` and SciPy's `linkage`."""
-        return build_hierarchy(
-            self._problem, self._problem.arcs(), self.ensemble.labels, self.ensemble.partition.hyperparameters
-        )
+        problem, ensemble = self._problem, self.ensemble
+        return build_hierarchy(problem, problem.arcs(), ensemble.labels, ensemble.partition.hyperparameters)
 
     def place(self, links: Any, **read_options: Any) -> pd.DataFrame:
-        """The likeliest community of new vertices, from their links to fitted ones, with no refitting."""
+        """The likeliest community of new vertices, from their links to fitted ones, with no refitting.
+
+        Args:
+            links: The new vertices' links, in any form that `read_network` takes.
+            **read_options: Those of `read_network`, with `weight` and `layer` as the fit had them.
+
+        Returns:
+            For each new vertex its `community`, its `confidence`, and the chance of an `other` one that the fit lacks.
+
+        Examples:
+            >>> fit.place([("Newcomer", "Enjolras"), ("Newcomer", "Bahorel")])  # doctest: +SKIP
+        """
         return place(self.ensemble, links, read_options)
 
     @property

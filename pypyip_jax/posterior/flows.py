@@ -19,7 +19,7 @@ def between(patterns: Patterns) -> sparse.csr_array:
 
 
 def flow_table(patterns: Patterns, largest: int) -> pd.DataFrame:
-    """φ_jl = Σ_{s in l} η_js, among the largest communities."""
+    """The flows φ_jl = Σ_{s in l} η_js, among the largest communities."""
     count, unassigned = min(largest, patterns.communities), patterns.tails > patterns.sizes.sum()
     check_table(count, count, "Give `flows_in` a number of `communities`, or use `partners`")
     groups = np.append(np.minimum(np.arange(patterns.communities), count + 1), count)
@@ -30,7 +30,10 @@ def flow_table(patterns: Patterns, largest: int) -> pd.DataFrame:
 
 
 def flow_intervals(ensemble: Ensemble, view: View, largest: int, probability: float) -> pd.DataFrame:
-    """Each draw's communities are matched to the reported ones, and its flows drawn from their Dirichlet posterior."""
+    """The posterior mean and a credible interval of each flow among the largest communities.
+
+    Each draw's communities are matched to the reported ones, and its flows drawn from their Dirichlet posterior.
+    """
     count = min(largest, ensemble.communities)
     most = np.clip(
         min(INTERVAL_ARCS // view.arcs.nnz, INTERVAL_CELLS // count**2), FEWEST_INTERVAL_DRAWS, INTERVAL_DRAWS
@@ -61,22 +64,17 @@ def flow_intervals(ensemble: Ensemble, view: View, largest: int, probability: fl
 
 
 def linking(arcs: sparse.csr_array) -> pd.DataFrame:
-    """From `between`: the share of each community's links that stay inside, and the share that chance would give."""
+    """The share of each community's links that stay inside, and the share by chance, from the arcs of `between`."""
     sent, received = arcs.sum(axis=1)[:-1], arcs.sum(axis=0)[:-1]
     with np.errstate(invalid="ignore"):
         inside = 2 * arcs.diagonal()[:-1] / (sent + received)
         expected = 2 * sent * (received / arcs.sum()) / (sent + received)
-    return pd.DataFrame(
-        {
-            "inside": inside,
-            "expected": expected,
-            "links": np.where((inside > 0) & (inside > expected - 1e-12), "inward", "outward"),
-        }
-    )
+    inward = (inside > 0) & (inside > expected - 1e-12)
+    return pd.DataFrame({"inside": inside, "expected": expected, "links": np.where(inward, "inward", "outward")})
 
 
 def kind_of_structure(arcs: sparse.csr_array) -> str:
-    """From `between`: assortative, bipartite, disassortative or mixed."""
+    """Whether the arcs of `between` are assortative, bipartite, disassortative or mixed."""
     links = (arcs + arcs.T).astype(float)
     weights = links.sum(axis=1)
     inward = np.average(linking(arcs)["links"] == "inward", weights=weights[:-1])
@@ -93,7 +91,7 @@ def kind_of_structure(arcs: sparse.csr_array) -> str:
 
 
 def _weights(patterns: Patterns, rows: np.ndarray, groups: np.ndarray, width: int) -> np.ndarray:
-    """Σ_s (N_js + b_js) for these communities, over the tails in each group of communities."""
+    """The Dirichlet weights Σ_s (N_js + b_js) of these communities, over the tails in each group of communities."""
     sizes = np.append(patterns.sizes[:-1], patterns.tails - patterns.sizes.sum())
     grouping = sparse.csr_array((np.ones(len(groups)), (np.arange(len(groups)), groups)), (len(groups), width))
     layers = patterns.view.layers

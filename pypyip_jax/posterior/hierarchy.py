@@ -19,14 +19,18 @@ LEAST_JUMP = 0.1
 
 
 class Hierarchy(NamedTuple):
-    """Merge i makes the node K + i, as in SciPy."""
+    """A tree of merges over a fit's K communities. Merge i makes the node K + i, as in SciPy.
 
-    # first, second, cost in nats, mixing (about the cost if the two shared no partner), size, and communities left
+    Attributes:
+        merges: A row for each merge: its nodes `first` and `second`, its `cost` in nats, its `mixing` (about the cost
+            if the two shared no partner), the new node's `size`, and the `communities` left.
+    """
+
     merges: pd.DataFrame
 
     @property
     def linkage(self) -> np.ndarray:
-        """For `scipy.cluster.hierarchy`. A node's height is the highest cost so far, and never below 0."""
+        """The linkage matrix for `scipy.cluster.hierarchy`. A height is the highest cost so far, and at least 0."""
         count = len(self.merges) + 1
         leaves = np.ones(2 * count - 1)
         for node, (first, second) in enumerate(self.merges[["first", "second"]].to_numpy(), count):
@@ -36,14 +40,17 @@ class Hierarchy(NamedTuple):
 
     @property
     def order(self) -> np.ndarray:
-        """The communities, as a dendrogram lays them out."""
+        """The communities in the order of a dendrogram's leaves."""
         from scipy.cluster.hierarchy import leaves_list
 
         return leaves_list(self.linkage) if len(self.merges) else np.zeros(1, int)
 
     @property
     def levels(self) -> pd.Series:
-        """By number of communities, clearest first: how much more the next merge costs for each nat of mixing."""
+        """The numbers of communities at which the tree has a clear level, clearest first.
+
+        Each comes with its jump: how much more the next merge costs for each nat of mixing.
+        """
         mixing = self.merges["mixing"].to_numpy()
         rates = self.merges["cost"].to_numpy().clip(0) / mixing
         # Small merges are noisy, so the large ones set what is usual, and only a large one makes a level.
@@ -72,15 +79,15 @@ def build_hierarchy(problem: Problem, arcs: Arcs, labels: np.ndarray, hyperparam
 
 
 def _merge_all(state: "_Communities") -> Hierarchy:
+    """Merge the cheapest pair until one community is left."""
     count, hyperparameters = len(state.sizes), state.hyperparameters
     costs = np.stack([state.costs_with(community) for community in range(count)])
     partners, nodes, rows = costs.argmin(axis=1), np.arange(count), []
     for left in range(count - 1, 0, -1):
         kept = costs[np.arange(count), partners].argmin()
         gone = partners[kept]
-        cost = state.costs_with(kept, penalise=False)[gone] + np.log(
-            hyperparameters.alpha + left * hyperparameters.theta
-        )
+        seat = hyperparameters.alpha + left * hyperparameters.theta
+        cost = state.costs_with(kept, penalise=False)[gone] + np.log(seat)
         arcs = state.totals[[kept, gone]]
         mixing = -state.power * arcs @ np.log(arcs / arcs.sum())
         state.merge(kept, gone)
@@ -102,10 +109,8 @@ class _Communities:
 
     def __init__(self, problem: Problem, arcs: Arcs, labels: np.ndarray, hyperparameters: Hyperparameters) -> None:
         self.likelihood, self.columns, self.hyperparameters = problem.likelihood, problem.columns, hyperparameters
-        self.store, self.power = (
-            self.likelihood.merge_store(arcs, labels, hyperparameters),
-            self.likelihood.power(self.columns),
-        )
+        self.store = self.likelihood.merge_store(arcs, labels, hyperparameters)
+        self.power = self.likelihood.power(self.columns)
         self.sizes, self.totals = np.bincount(labels), np.bincount(labels, problem.evidence.matrix.sum(axis=1))
         self.holds = np.bincount(labels, 0 * labels if problem.held is None else problem.held >= 0) > 0
         self.sides = np.bincount(labels, 0 * labels if problem.sides is None else problem.sides) > 0

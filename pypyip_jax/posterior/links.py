@@ -14,25 +14,24 @@ from pypyip_jax.posterior.patterns import Patterns, View
 DEGREE_SMOOTHING = 0.5
 MOST_DRAWS, FEWEST_DRAWS, ARCS_OF_ALL_DRAWS = 200, 4, 12_000_000
 MOST_PAIRS_SCORED_WHOLE = 100_000
-NOMINATING_DRAWS, NOMINEES_PER_LINK, FEWEST_NOMINEES, MOST_TERMS = 12, 10, 2000, 1_000_000
+SCREENING_DRAWS, CANDIDATES_PER_LINK, FEWEST_CANDIDATES, MOST_TERMS = 12, 10, 2000, 1_000_000
 
 
 class LinkScorer:
-    """Vertices go by number. A link is scored from each end that has evidence about it, and the scores averaged."""
+    """Scores pairs of vertices, by number, as links: from each end that has evidence, and then averaged."""
 
     def __init__(self, ensemble: Ensemble, layer: Any = None) -> None:
         problem = ensemble.problem
         self.network = problem.network
         views = [View(problem, direction, layer) for direction in problem.evidence.directions]
         # Each end gives its view, and whether its head is the link's target.
-        self.ends = [(view, view.direction == "in") for view in views] + [(views[0], True)] * (
-            not self.network.directed
-        )
+        self.ends = [(view, view.direction == "in") for view in views]
+        self.ends += [] if self.network.directed else [(views[0], True)]
         size = problem.evidence.matrix.nnz + len(self.network.names)
         self.draws = ensemble.sample(int(np.clip(ARCS_OF_ALL_DRAWS // size, FEWEST_DRAWS, MOST_DRAWS)))
 
     def chances(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """Ends × pairs: the posterior mean of p(tail given head)."""
+        """The posterior mean of p(tail given head), as ends × pairs."""
         total = np.zeros((len(self.ends), len(sources)))
         if not len(sources):
             return total
@@ -49,27 +48,27 @@ class LinkScorer:
         return total
 
     def score(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """One for each pair; 0 within a side of two-mode data."""
+        """The expected number of links between each pair; 0 within a side of two-mode data."""
         degrees = [view.degrees[targets if reverse else sources] + DEGREE_SMOOTHING for view, reverse in self.ends]
-        return (self.chances(sources, targets) * degrees).mean(axis=0) * self._cross(sources, targets)
+        return (self.chances(sources, targets) * degrees).mean(axis=0) * self._crosses_sides(sources, targets)
 
     def top(self, most: int, vertex: int | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The sources, targets and scores of the best unobserved links, overall or from one vertex."""
         vertices = len(self.network.names)
         if vertex is not None:
             sources, targets = np.full(vertices, vertex), np.arange(vertices)
-        elif vertices**2 <= max(MOST_PAIRS_SCORED_WHOLE, NOMINEES_PER_LINK * most):
+        elif vertices**2 <= max(MOST_PAIRS_SCORED_WHOLE, CANDIDATES_PER_LINK * most):
             sources, targets = self._distinct(*np.divmod(np.arange(vertices**2), vertices))
         else:
-            nominating = self.draws[:: max(len(self.draws) // NOMINATING_DRAWS, FEWEST_DRAWS)]
-            nominees = [
-                self._nominate(patterns, NOMINEES_PER_LINK * most + FEWEST_NOMINEES, reverse=reverse)
-                for by_end in self._patterns(nominating)
+            screening = self.draws[:: max(len(self.draws) // SCREENING_DRAWS, FEWEST_DRAWS)]
+            candidates = [
+                self._candidates(patterns, CANDIDATES_PER_LINK * most + FEWEST_CANDIDATES, reverse=reverse)
+                for by_end in self._patterns(screening)
                 for patterns, (_, reverse) in zip(
                     by_end if self.network.directed else by_end[:1], self.ends, strict=False
                 )
             ]
-            sources, targets = self._distinct(*np.hstack(nominees))
+            sources, targets = self._distinct(*np.hstack(candidates))
         is_open = self.is_open(sources, targets)
         sources, targets = sources[is_open], targets[is_open]
         scores = self.score(sources, targets)
@@ -80,7 +79,7 @@ class LinkScorer:
         """Whether each pair could be a link, and is none yet."""
         ends = (sources, targets) if self.network.directed else np.sort([sources, targets], axis=0)
         observed = self._observed[*ends] if len(sources) else np.zeros(0)
-        return (observed == 0) & (sources != targets) & self._cross(sources, targets)
+        return (observed == 0) & (sources != targets) & self._crosses_sides(sources, targets)
 
     @cached_property
     def _observed(self) -> sparse.csr_array:
@@ -88,7 +87,7 @@ class LinkScorer:
         layers = {name: self.network.layers[name] for name in self.ends[0][0].network_layers}
         return dataclasses.replace(self.network, layers=layers).pairs()
 
-    def _cross(self, sources: np.ndarray, targets: np.ndarray) -> Any:
+    def _crosses_sides(self, sources: np.ndarray, targets: np.ndarray) -> Any:
         sides = self.network.second_side
         return True if sides is None else sides[sources] != sides[targets]
 
@@ -103,8 +102,11 @@ class LinkScorer:
             by_view = {view: Patterns(view, *draw) for view, _ in self.ends}
             yield [by_view[view] for view, _ in self.ends]
 
-    def _nominate(self, patterns: Patterns, most: int, *, reverse: bool) -> np.ndarray:
-        """One draw's best open pairs. A term is a degree times a cell's η, so those over a threshold can be listed."""
+    def _candidates(self, patterns: Patterns, most: int, *, reverse: bool) -> np.ndarray:
+        """The unobserved links that one draw scores highest, as candidates for `top`.
+
+        A score is a degree times a cell's η, so those over a threshold can be listed.
+        """
         degrees, cells = patterns.view.degrees + DEGREE_SMOOTHING, patterns.counts.tocoo()
         span = degrees.max() + 1
         order = np.argsort(patterns.labels * span - degrees)  # by community, then by falling degree

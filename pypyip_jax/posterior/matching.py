@@ -1,4 +1,4 @@
-"""Bring partitions to one numbering."""
+"""Undo label switching: bring partitions to one numbering."""
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ def by_size(labels: np.ndarray) -> np.ndarray:
 
 
 def overlap(labels: np.ndarray, reference: np.ndarray, weights: np.ndarray | int = 1) -> sparse.csr_array:
-    """The vertices that each community (row) shares with each of the reference's."""
+    """The contingency table: how many vertices each community (row) shares with each of the reference's."""
     return sparse.csr_array((np.ones(len(labels), np.int64) * weights, (labels, reference)))
 
 
@@ -36,14 +36,14 @@ def match(labels: np.ndarray, reference: np.ndarray, weights: np.ndarray | int =
 
 
 def renumbered(labels: np.ndarray, reference: np.ndarray, first_free: int) -> np.ndarray:
-    """The reference's numbers where communities match, and numbers from `first_free` on for the others."""
+    """The labels with the reference's numbers where communities match, and numbers from `first_free` on elsewhere."""
     matched = match(labels, reference)
     matched[matched < 0] = first_free + pd.factorize(labels[matched < 0])[0]
     return matched
 
 
 def absorb(labels: np.ndarray, reference: np.ndarray, weights: np.ndarray | int = 1) -> np.ndarray:
-    """Like `match`, for a coarser reference: each community joins the one that holds most of it.
+    """Each vertex's label in a coarser reference, where its community joins the one that holds most of it.
 
     A vertex that is alone would only vouch for itself, so it joins none.
     """
@@ -54,7 +54,10 @@ def absorb(labels: np.ndarray, reference: np.ndarray, weights: np.ndarray | int 
 def match_draws(
     draws: np.ndarray, reference: np.ndarray, *, coarse: bool = False, held: np.ndarray | None = None
 ) -> np.ndarray:
-    """`match`, or `absorb` if `coarse`, for each row of draws × vertices. A held vertex outweighs all free ones."""
+    """Draws × vertices in the reference's numbering: by `match`, or by `absorb` if `coarse`.
+
+    A held vertex outweighs all free ones.
+    """
     # Draws are matched several at a time, as disjoint parts of one problem, because each call has a fixed cost.
     stride = int(max(reference.max(), draws.max())) + 1
     at_once = max(min(COMMUNITIES_AT_ONCE // stride, LABELS_AT_ONCE // len(reference)), 1)
@@ -67,9 +70,8 @@ def match_draws(
         labels, shuffle = pd.factorize((batch + offsets).ravel())[0], generator.permutation(stride * len(batch))
         labels = generator.permutation(labels.max() + 1)[labels]
         found = (absorb if coarse else match)(labels, shuffle[(reference + offsets).ravel()], weights)
-        matched[first : first + at_once] = np.where(found < 0, -1, np.argsort(shuffle)[found] % stride).reshape(
-            batch.shape
-        )
+        unshuffled = np.where(found < 0, -1, np.argsort(shuffle)[found] % stride)
+        matched[first : first + at_once] = unshuffled.reshape(batch.shape)
     return matched
 
 
@@ -86,8 +88,5 @@ def votes(matched: np.ndarray, communities: int) -> sparse.csr_array:
 def largest_in_rows(counts: sparse.csr_array) -> np.ndarray:
     """The column of each row's largest count, the first among equals. No row is empty."""
     width = counts.shape[1]
-    return (
-        width
-        - 1
-        - np.maximum.reduceat(counts.data * np.int64(width) + (width - 1 - counts.indices), counts.indptr[:-1]) % width
-    )
+    ranks = counts.data * np.int64(width) + (width - 1 - counts.indices)
+    return width - 1 - np.maximum.reduceat(ranks, counts.indptr[:-1]) % width

@@ -1,4 +1,4 @@
-"""Where vertices belong, and with whom."""
+"""Membership from the draws: confidence, probabilities, the consensus and co-membership."""
 
 from typing import Any
 
@@ -56,7 +56,7 @@ def together(ensemble: Ensemble, first: np.ndarray, second: np.ndarray) -> np.nd
 
 
 def together_table(ensemble: Ensemble, vertices: np.ndarray) -> pd.DataFrame:
-    """`together` for every pair of these vertices."""
+    """The share of the draws in which two vertices share a community, for every pair of these."""
     check_table(len(vertices), len(vertices), "Name fewer `vertices`, or give `pairs`")
     heads = _heads(ensemble, vertices)
     draws, shares = _by_head(ensemble, heads), np.empty((len(heads), len(heads)))
@@ -72,7 +72,7 @@ def _heads(ensemble: Ensemble, vertices: np.ndarray) -> np.ndarray:
 
 
 def _by_head(ensemble: Ensemble, heads: np.ndarray) -> Any:
-    """Heads × draws, in the narrowest type."""
+    """The draws' labels of these heads, as heads × draws in the narrowest type."""
     labels = (ensemble.matched if ensemble.is_coarser else ensemble.draws.labels)[..., heads]
     labels = np.where(labels < 0, ensemble.communities + heads % len(ensemble.labels), labels)  # alone
     narrow = labels.astype(np.min_scalar_type(labels.max(initial=0)))

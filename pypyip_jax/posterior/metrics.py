@@ -15,10 +15,15 @@ __all__ = ["ami", "error_rate", "f1", "nmi"]
 
 
 def nmi(truth: Any, labels: Any) -> float:
-    """Normalised mutual information, 2·MI / (H + H′).
+    """The normalised mutual information of two partitions, 2·MI / (H + H′), from 0 to 1.
 
-    >>> nmi(["a", "a", "b"], [1, 1, 0])
-    1.0
+    Args:
+        truth: The known labels: a Series or dict by vertex name, or a sequence.
+        labels: The labels found, in any of those forms.
+
+    Examples:
+        >>> nmi(["a", "a", "b"], [1, 1, 0])
+        1.0
     """
     from sklearn.metrics import normalized_mutual_info_score
 
@@ -26,7 +31,16 @@ def nmi(truth: Any, labels: Any) -> float:
 
 
 def ami(truth: Any, labels: Any) -> float:
-    """The same, adjusted so that chance gives 0 however many communities there are."""
+    """The adjusted mutual information of two partitions: 1 if they agree, and about 0 by chance at any K.
+
+    Args:
+        truth: The known labels: a Series or dict by vertex name, or a sequence.
+        labels: The labels found, in any of those forms.
+
+    Examples:
+        >>> ami(["a", "a", "b", "b"], [1, 1, 0, 0])
+        1.0
+    """
     from sklearn.metrics import adjusted_mutual_info_score
 
     return float(adjusted_mutual_info_score(*_labelled(truth, labels)))
@@ -35,18 +49,29 @@ def ami(truth: Any, labels: Any) -> float:
 def error_rate(truth: Any, labels: Any) -> float:
     """The share of vertices whose true label is not their community's commonest. It falls as communities multiply.
 
-    >>> error_rate(["a", "a", "b", "b"], [0, 0, 0, 1])
-    0.25
+    Args:
+        truth: The known labels: a Series or dict by vertex name, or a sequence.
+        labels: The labels found, in any of those forms.
+
+    Examples:
+        >>> error_rate(["a", "a", "b", "b"], [0, 0, 0, 1])
+        0.25
     """
     truth, labels = _labelled(truth, labels)
     return float(1 - overlap(labels, truth).max(axis=1).sum() / len(labels))
 
 
 def f1(truth: Any, labels: Any, edges: Any) -> float:
-    """The paper's F1 over edges (pairs of names or places), where "positive" means that the ends' labels differ.
+    """The paper's F1 score over edges, where "positive" means that the ends' labels differ.
 
-    >>> f1(["a", "b", "b"], [0, 1, 1], [(0, 1), (1, 2)])
-    1.0
+    Args:
+        truth: The known labels: a Series or dict by vertex name, or a sequence.
+        labels: The labels found, in any of those forms.
+        edges: Pairs of vertex names, or of places in the sequences.
+
+    Examples:
+        >>> f1(["a", "b", "b"], [0, 1, 1], [(0, 1), (1, 2)])
+        1.0
     """
     table = _table(truth, labels)
     ends = [table.index.get_indexer(pd.Index(end, tupleize_cols=False)) for _, end in pd.DataFrame(edges).items()]

@@ -20,17 +20,23 @@ MOST_IN_BETWEEN = 0.2  # of the smaller group
 
 
 class Modes(NamedTuple):
-    """Mode 0 has the most draws."""
+    """The competing partitions among a fit's draws. Mode 0 has the most draws.
 
-    table: pd.DataFrame  # `share` is NaN unless the chains cross between the modes
-    labels: pd.DataFrame  # each mode's consensus, numbered like `Fit.labels` where they match
+    Attributes:
+        table: By mode: its `share` of the draws (NaN unless the chains cross between the modes), the `chains` that
+            visit it, its `mean_lp`, its `communities`, and the vertices `moved` from mode 0.
+        labels: Each mode's consensus, numbered like `Fit.labels` where they match.
+    """
+
+    table: pd.DataFrame
+    labels: pd.DataFrame
 
     def __repr__(self) -> str:
         return self.table.to_string()
 
 
 def find_modes(ensemble: Ensemble) -> Modes:
-    """Halve the draws for as long as they fall into clear groups."""
+    """Find the modes, by halving the draws for as long as they fall into clear groups."""
     chains, kept, heads = ensemble.draws.labels.shape
     step = -(-kept // max(min(MOST_DRAWS, MOST_LABELS // heads) // chains, 2 * FEWEST_DRAWS))
     matched, draws = (labels[:, ::step].reshape(-1, heads) for labels in (ensemble.matched, ensemble.draws.labels))
@@ -67,7 +73,7 @@ def _distinct(groups: list[np.ndarray], draws: np.ndarray, best: np.ndarray) -> 
     kept: list[list[np.ndarray]] = []
     for group in sorted(groups, key=len, reverse=True):
         labels = consensus(draws[group], best)
-        same = next((mode for mode in kept if _moved(labels, mode[1]) < _needed(len(best))), None)
+        same = next((mode for mode in kept if _moved(labels, mode[1]) < _fewest_differences(len(best))), None)
         if same is None:
             kept.append([group, labels])
         else:
@@ -77,17 +83,18 @@ def _distinct(groups: list[np.ndarray], draws: np.ndarray, best: np.ndarray) -> 
 
 
 def _moved(labels: np.ndarray, reference: np.ndarray) -> int:
+    """How many vertices two partitions place differently, after matching."""
     return int((match(labels, reference) != reference).sum())
 
 
-def _needed(vertices: int) -> float:
-    """Two modes differ in at least this many vertices."""
+def _fewest_differences(vertices: int) -> float:
+    """The fewest vertices in which two modes must differ."""
     return max(FEWEST_PIVOTAL, LEAST_SHARE_PIVOTAL * vertices)
 
 
 def _halve(matched: np.ndarray, fewest: int) -> np.ndarray | None:
-    """The draws of the second group, if one of the main directions of variation shows two."""
-    needed = _needed(matched.shape[1])
+    """Split draws in two along a principal direction, and mark the second group; None if there is no clear gap."""
+    needed = _fewest_differences(matched.shape[1])
     varying = matched[:, (matched != matched[0]).any(axis=0)] + 1
     if len(matched) < 2 * fewest or varying.shape[1] < needed:
         return None

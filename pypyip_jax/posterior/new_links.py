@@ -74,7 +74,10 @@ def _stays_on_a_side(lookup: Lookup, given: Network) -> bool:
 
 
 def _by_side(lookup: Lookup, given: Network, titles: tuple) -> tuple[pd.Index, np.ndarray]:
-    """The sides come in the fit's order, unless their titles say otherwise, or no vertex is found so."""
+    """The names of two-mode links' vertices, and their numbers in the fit, each looked up on its own side.
+
+    The sides come in the fit's order, unless their titles say otherwise, or no vertex is found so.
+    """
     names, sides = bare_names(given), np.asarray(given.second_side, int)
 
     def find(sides: np.ndarray) -> np.ndarray:
@@ -95,7 +98,7 @@ def _by_side(lookup: Lookup, given: Network, titles: tuple) -> tuple[pd.Index, n
 
 
 def _by_fitted_layer(fitted: Network, given: Network) -> dict[Any, sparse.csr_array]:
-    """A layer's name is text in a file, and a number or a period in a DataFrame."""
+    """The given links under the fit's names for their layers, which may be numbers or periods where these are text."""
     if (None in given.layers) != (None in fitted.layers):
         remedy = "Leave `layer` out" if None in fitted.layers else "Name theirs with `layer`"
         raise InputError(f"The new links need `layer` as the fit had it. {remedy}.")

@@ -48,12 +48,15 @@ class View:
 
     @cached_property
     def by_tail(self) -> sparse.csr_array:
-        """Tails × heads."""
+        """The arcs as a matrix of tails × heads."""
         return self.arcs.T.tocsr() if self.problem.network.directed else self.arcs
 
 
 class Patterns:
-    """η_js = (N_js + b_js) / (T_j + B_j) for one partition. Vertices without one share a last, empty community."""
+    """The patterns η_js = (N_js + b_js) / (T_j + B_j) of one partition.
+
+    Vertices without a community share a last, empty one.
+    """
 
     def __init__(self, view: View, labels: np.ndarray, hyperparameters: Hyperparameters) -> None:
         self.view, self.communities = view, int(labels.max()) + 1
@@ -68,18 +71,18 @@ class Patterns:
 
     @cached_property
     def members(self) -> sparse.csr_array:
-        """Vertices × communities."""
+        """The indicator matrix of membership, vertices × communities."""
         count = len(self.labels)
         parts = np.ones(count, np.int32), self.labels, np.arange(count + 1, dtype=np.int32)
         return sparse.csr_array(parts, (count, self.communities + 1))
 
     @cached_property
     def counts(self) -> sparse.csr_array:
-        """N_js, as tails × communities."""
+        """The counts N_js, as tails × communities."""
         return self.view.by_tail @ self.members
 
     def chance(self, communities: np.ndarray, tails: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
-        """That an arc of each community, in any layer, is in the view's layers and ends at its tail."""
+        """The chance that an arc of each community, in any layer, is in the view's layers and ends at each tail."""
         counts = self.counts[tails, communities] if counts is None else counts
         base: Any = self.outside
         if self.inside != self.outside:
@@ -94,7 +97,7 @@ class Patterns:
 
 
 def pattern_table(patterns: Patterns, chosen: Any) -> pd.DataFrame:
-    """Communities × linked vertices, for one community, several or all; each row sums to 1."""
+    """The patterns of one community, several or all, as communities × linked vertices; each row sums to 1."""
     problem = patterns.view.problem
     tails, everyone = problem.evidence.tails, np.arange(patterns.communities)
     communities = everyone if chosen is None else np.array(list(chosen) if is_list_like(chosen) else [chosen])

@@ -22,7 +22,7 @@ MOST_DRAWS, FEWEST_DRAWS, WORK_OF_ALL_DRAWS = 200, 4, 30_000_000
 
 
 def place(ensemble: Ensemble, links: Any, read_options: dict[str, Any]) -> pd.DataFrame:
-    """By new vertex: its likeliest community, the chance of that, and the chance of one that the fit lacks."""
+    """Each new vertex's likeliest community, the chance of that, and the chance of one that the fit lacks."""
     problem, count = ensemble.problem, ensemble.communities
     given = read_new_links(problem.lookup, links, read_options)
     if (given.places >= 0).all():
@@ -49,7 +49,7 @@ def place(ensemble: Ensemble, links: Any, read_options: dict[str, Any]) -> pd.Da
 
 
 def _arcs_of_new_vertices(problem: Problem, given: NewLinks) -> sparse.csr_array:
-    """New vertices × the fit's columns. Links between two new vertices have no column."""
+    """The new vertices' arcs, as a matrix over the fit's columns. Links between two new vertices have no column."""
     network, evidence, places = problem.network, problem.evidence, given.places
     tails = np.flatnonzero(np.isin(places, evidence.tails))
     shape = len(places), len(evidence.tails)
@@ -69,7 +69,7 @@ def _arcs_of_new_vertices(problem: Problem, given: NewLinks) -> sparse.csr_array
 def _log_conditional(
     problem: Problem, arcs: sparse.csr_array, labels: np.ndarray, values: Hyperparameters
 ) -> np.ndarray:
-    """New vertices × communities, and last a new community. Each link counts once, from its new end."""
+    """Each new vertex's log weight for each community, and last for a new one. A link counts once, from its new end."""
     evidence, count = problem.evidence, labels.max() + 1
     members = sparse.csr_array((np.ones(len(labels)), (np.arange(len(labels)), labels)), (len(labels), count + 1))
     used, sizes = np.unique(arcs.indices), np.append(np.bincount(labels), 0)

@@ -1,4 +1,4 @@
-"""A fit beside other labels: the truth, or another fit's."""
+"""Compare a fit with other labels: the truth, or another fit's."""
 
 from typing import Any, NamedTuple
 
@@ -13,14 +13,23 @@ from pypyip_jax.posterior.matching import renumbered
 
 
 class Alignment(NamedTuple):
-    """Over the vertices that both partitions place."""
+    """Another partition matched to a fit's, over the vertices that both place.
 
-    labels: pd.Series  # the other's, with this fit's numbers where communities match
-    table: pd.DataFrame  # vertices, by this fit's community (row) and the other's own label
-    agreement: float  # the share of vertices in matching communities
+    Attributes:
+        labels: The other's labels, with this fit's numbers where communities match.
+        table: Counts of vertices, by this fit's community (row) and the other's own label.
+        agreement: The share of vertices in matching communities.
+        nmi: The normalised mutual information.
+        ami: The adjusted mutual information.
+        unmatched: The names that the other labels, but that are no vertex of this network.
+    """
+
+    labels: pd.Series
+    table: pd.DataFrame
+    agreement: float
     nmi: float
     ami: float
-    unmatched: pd.Index  # the names that the other labels, but that are no vertex of this network
+    unmatched: pd.Index
 
     @property
     def vertices(self) -> int:
@@ -37,7 +46,7 @@ class Alignment(NamedTuple):
 
 def against_truth(ensemble: Ensemble, truth: Any) -> pd.Series:
     """Every metric, the number of communities, how many vertices were compared, and how many names were no vertex."""
-    known, labels, labelling = _both(ensemble, truth, "truth")
+    known, labels, labelling = _paired_labels(ensemble, truth, "truth")
     edges = np.column_stack(ensemble.problem.network.pairs().nonzero())
     return pd.Series(
         {
@@ -54,7 +63,7 @@ def against_truth(ensemble: Ensemble, truth: Any) -> pd.Series:
 
 def align(ensemble: Ensemble, other: Any) -> Alignment:
     """Match the other's communities to the fit's, one to one."""
-    theirs, own, labelling = _both(ensemble, other, "other")
+    theirs, own, labelling = _paired_labels(ensemble, other, "other")
     aligned = renumbered(theirs.to_numpy(), own.to_numpy(), ensemble.communities)
     table = pd.crosstab(own.rename("community"), theirs)
     return Alignment(
@@ -67,7 +76,7 @@ def align(ensemble: Ensemble, other: Any) -> Alignment:
     )
 
 
-def _both(ensemble: Ensemble, other: Any, option: str) -> tuple[pd.Series, pd.Series, Labelling]:
+def _paired_labels(ensemble: Ensemble, other: Any, option: str) -> tuple[pd.Series, pd.Series, Labelling]:
     """The other labels and the fit's by vertex number, where there are both; and the other labels whole."""
     problem = ensemble.problem
     labelling = label_vertices(problem.lookup, other, option, must_exist=False)

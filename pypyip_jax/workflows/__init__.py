@@ -1,1 +1,1 @@
-"""What starts samplers: fitting, extending, cutting, holding links out and choosing a model."""
+"""Everything that starts a sampler: fitting, extending, cutting, holding links out and choosing a model."""

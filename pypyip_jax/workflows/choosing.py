@@ -12,8 +12,9 @@ SHARE = 0.1
 
 
 def preferred(ranking: pd.DataFrame) -> str:
-    """The affinity model, unless it finds no structure, or predicts more like no structure than like the paper's.
+    """The name of the model that `model="auto"` takes, from a ranking on held-out links.
 
+    That is the affinity model, unless it finds no structure, or predicts more like no structure than like the paper's.
     The best predictor is often too fine a description: it spends communities on degrees and on chance overlaps.
     """
     gains, finds_structure = ranking["gain"], ranking.at["affinity", "communities"] > 1
@@ -21,7 +22,7 @@ def preferred(ranking: pd.DataFrame) -> str:
 
 
 def choose_model(problems: Sequence[Problem], settings: Settings, progress: Callable) -> tuple[str, str]:
-    """The model, and the reason in words."""
+    """Compare the models on held-out links, and return the name of the one chosen and the reason in words."""
     short = Settings(settings.seed, holdout.CHAINS, holdout.DRAWS, device=settings.device)
     try:
         trials = holdout.try_out(problems, short, SHARE, None, progress)

@@ -20,7 +20,7 @@ def with_cut(record: Record) -> Record:
 
 
 def cut_at(record: Record, communities: int) -> Record:
-    """The same chains, reported with this many communities."""
+    """The record with its chains unchanged, and its reported partition cut to this many communities."""
     run = record.run._replace(settings=record.run.settings._replace(communities=communities).checked())
     return with_cut(record._replace(run=run, fingerprint=digest(record.fingerprint, communities), cut=None))
 
@@ -43,15 +43,15 @@ def _cut(record: Record, communities: int) -> Partition:
         groups = build_hierarchy(problem, backend.arcs, labels, hyperparameters).groups(communities)
         return reassigner.reassign(groups[labels])
 
-    found, fruitless = merged(labels, best.hyperparameters), 0
+    found, stalled = merged(labels, best.hyperparameters), 0
     for _ in range(int(np.clip(WORK_OF_ALL_ROUNDS // backend.work, 1, MOST_ROUNDS))):
-        if fruitless % 2:  # the parts that the best partition makes of each community are natural ones to regroup
+        if stalled % 2:  # the parts that the best partition makes of each community are natural ones to regroup
             pieces = by_size(found.labels * (labels.max() + 1) + labels)
         else:
             pieces = reassigner.halve(found.labels, found.hyperparameters)
-        rival = merged(pieces, found.hyperparameters)
-        fruitless = 0 if rival.log_posterior > found.log_posterior + 1 else fruitless + 1
-        found = max(found, rival, key=lambda partition: partition.log_posterior)
-        if fruitless == PATIENCE:
+        candidate = merged(pieces, found.hyperparameters)
+        stalled = 0 if candidate.log_posterior > found.log_posterior + 1 else stalled + 1
+        found = max(found, candidate, key=lambda partition: partition.log_posterior)
+        if stalled == PATIENCE:
             break
     return found

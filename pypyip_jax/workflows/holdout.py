@@ -26,11 +26,11 @@ MOST_TRIES = 100
 
 
 class NothingToHideError(InputError):
-    """The network is too small or too sparse to be judged this way."""
+    """The network is too small or too sparse for any links to be held out."""
 
 
 class Split(NamedTuple):
-    """Pairs are 2 × links, by vertex number."""
+    """A network divided into training links and test pairs. Pairs are 2 × links, by vertex number."""
 
     training: Network
     hidden: np.ndarray  # those whose ends both keep a link
@@ -38,7 +38,7 @@ class Split(NamedTuple):
 
 
 class Trial(NamedTuple):
-    """One fit to one split."""
+    """How well one model, fitted to one split, predicts the hidden links."""
 
     log_chances: np.ndarray  # of each hidden link: log p(tail given head), averaged over its ends
     gain: float  # in their mean, over one community for all
@@ -49,7 +49,7 @@ class Trial(NamedTuple):
 def try_out(
     problems: Sequence[Problem], settings: Settings, share: float, splits: int | None, progress: Callable
 ) -> list[list[Trial]]:
-    """For each of these problems on one network, its trials on the same splits."""
+    """Fit each problem to the same splits of their one network, and return each problem's trials."""
     network = problems[0].network
     if not 0 < share <= 0.5:
         raise InputError(f"`share` is above 0 and at most 0.5, not {share!r}.")
@@ -68,7 +68,7 @@ def try_out(
 
 
 def by_split(trials: list[Trial]) -> pd.DataFrame:
-    """One row for each trial."""
+    """A table of the trials' scores, with one row for each split."""
     rows = [
         (trial.auc, trial.log_chances.mean(), trial.gain, len(trial.log_chances), trial.communities) for trial in trials
     ]
@@ -76,23 +76,30 @@ def by_split(trials: list[Trial]) -> pd.DataFrame:
 
 
 def rank(trials: dict[str, list[Trial]]) -> pd.DataFrame:
-    """Best first. `difference` is from the best, link by link, so its error is the one that tells models apart."""
+    """A table of the models' held-out scores, best first.
+
+    `difference` is from the best, link by link, so its error is the one that tells models apart.
+    """
     links = pd.DataFrame({model: np.concatenate([each.log_chances for each in own]) for model, own in trials.items()})
     differences = links.sub(links[links.mean().idxmax()], axis=0)
+    splits = {model: by_split(own) for model, own in trials.items()}
     table = {
         "log_probability": links.mean(),
         "standard_error": links.sem(),
         "difference": differences.mean(),
         "difference_error": differences.sem(),
-        **pd.DataFrame({model: by_split(own)[["gain", "auc"]].mean() for model, own in trials.items()}).T,
-        "communities": pd.Series({model: by_split(own)["communities"].median() for model, own in trials.items()}),
+        **pd.DataFrame({model: own[["gain", "auc"]].mean() for model, own in splits.items()}).T,
+        "communities": pd.Series({model: own["communities"].median() for model, own in splits.items()}),
         "links": len(links),
     }
     return pd.DataFrame(table).sort_values("log_probability", ascending=False, kind="stable").rename_axis("model")
 
 
 def split_links(network: Network, share: float, seed: int, number: int) -> Split:
-    """Split `number` of a seed. The first 1 / `share` splits hide different links. A pair is hidden in every layer."""
+    """Hide a `share` of the links, as split `number` of this seed.
+
+    The first 1 / `share` splits hide different links. A pair is hidden in every layer.
+    """
     links = network.pairs()
     pairs = np.stack(links.nonzero())
     pairs = pairs[:, pairs[0] != pairs[1]]
@@ -105,11 +112,11 @@ def split_links(network: Network, share: float, seed: int, number: int) -> Split
     training = dataclasses.replace(network, layers=layers)
     hidden = hidden[:, training.linked[hidden].all(axis=0)][:, :MOST_TEST_LINKS]
     generator = np.random.default_rng([seed, number, 1])
-    return Split(training, hidden, _absent(training, links, hidden.shape[1], generator))
+    return Split(training, hidden, _non_links(training, links, hidden.shape[1], generator))
 
 
 def _trial(problem: Problem, settings: Settings, split: Split) -> Trial:
-    """The quick search, then short chains."""
+    """Fit a split's training links with the quick search and short chains, and score its hidden links."""
     runner = Runner(problem, settings._replace(draws=0))
     runner.go(Monitor())
     runner.settings = with_defaults(settings, runner.backend)
@@ -125,7 +132,8 @@ def _trial(problem: Problem, settings: Settings, split: Split) -> Trial:
     return Trial(own, (own - without).mean(), auc, ensemble.communities)
 
 
-def _absent(network: Network, links: sparse.csr_array, count: int, generator: np.random.Generator) -> np.ndarray:
+def _non_links(network: Network, links: sparse.csr_array, count: int, generator: np.random.Generator) -> np.ndarray:
+    """Up to `count` random pairs that are no link, among vertices that have one. In two-mode data they cross sides."""
     sides = np.zeros(len(network.names), bool) if network.second_side is None else network.second_side
     ends = [np.flatnonzero(network.linked & ~sides), np.flatnonzero(network.linked & (sides | (not network.two_mode)))]
     found = np.zeros((2, 0), int)

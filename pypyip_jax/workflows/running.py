@@ -1,4 +1,4 @@
-"""Carry a fit out, or take one further: resume what was saved, run, and write the results."""
+"""Run a call of `fit` or `extend`: resume what was saved, sample, and write the results."""
 
 import functools
 import sys
@@ -30,7 +30,7 @@ Result = TypeVar("Result", bound=Estimates)
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C in a script. `fit` holds the run so far."""
+    """The `KeyboardInterrupt` that Ctrl-C raises in a script. Its `fit` holds the run so far."""
 
     def __init__(self, fit: Any) -> None:
         super().__init__("the run so far is this exception's `fit`")
@@ -62,7 +62,7 @@ class Job(Generic[Result]):
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """Inside, no other run can write to this job's place, and SIGTERM saves the run."""
+        """Lock the job's output against other runs, and let SIGTERM save the run, for the length of the block."""
         with stopping_at_sigterm(), ExitStack() as stack:
             if path := self.path:
                 hosts.from_leader(lambda: stack.enter_context(locked(path)))

@@ -27,11 +27,27 @@ def evaluate_links(
     progress: bool = True,
     **options: Any,
 ) -> pd.DataFrame:
-    """Hide a `share` of the links, fit the rest with short chains, and score the hidden ones; one row for each split.
+    """Score link prediction: hide some links, fit the rest with short chains, and predict the hidden ones.
 
-    `auc` is the chance that a hidden link outscores a random pair that is no link, and `log_probability` the mean
-    log chance of a hidden link's tail given its head; `gain` is its excess over one community for all.
-    `options` are those of `fit` for the model and for reading.
+    Args:
+        network: Anything that `read_network` takes.
+        model: "paper", "affinity" or a `Likelihood`.
+        share: The share of the links that each split hides, at most 0.5.
+        splits: How many splits to fit. With None, smaller networks get more, from 1 to 10.
+        seed: The same seed gives the same splits and fits.
+        chains: The chains of each fit.
+        draws: The draws of each chain.
+        device: Where to run, as in `fit`.
+        progress: Show a progress bar on standard error.
+        **options: Those of `fit` for the priors, for what is known, and for reading.
+
+    Returns:
+        One row for each split. `auc` is the chance that a hidden link outscores a random pair that is no link,
+            `log_probability` the mean log chance of a hidden link's tail given its head, and `gain` its excess over one
+            community for all. `links` counts the hidden links, and `communities` is K.
+
+    Examples:
+        >>> evaluate_links("lesmis", splits=2)["auc"].mean()  # doctest: +SKIP
     """
     [problem] = pose(network, [as_likelihood(model)], evaluate_links, **options)
     settings = Settings(seed, chains, draws, device=device).checked()
@@ -51,11 +67,27 @@ def compare(
     progress: bool = True,
     **options: Any,
 ) -> pd.DataFrame:
-    """Rank the models, best first, by the mean log probability of held-out links, with standard errors.
+    """Rank the package's models by the mean log probability of held-out links.
 
-    Their log posteriors are on different scales, and cannot be compared. The arguments are those of
-    `evaluate_links`; by default smaller networks get more splits, from 1 to 10. `auto` marks the
-    choice of `model="auto"`.
+    Their log posteriors are on different scales, and cannot be compared.
+
+    Args:
+        network: Anything that `read_network` takes.
+        share: The share of the links that each split hides, at most 0.5.
+        splits: How many splits to fit. By default smaller networks get more, from 1 to 10.
+        seed: The same seed gives the same splits and fits.
+        chains: The chains of each fit.
+        draws: The draws of each chain.
+        device: Where to run, as in `fit`.
+        progress: Show a progress bar on standard error.
+        **options: Those of `fit` for the priors, for what is known, and for reading.
+
+    Returns:
+        One row for each model, best first, with the columns of `evaluate_links`, the `difference` from the best, and
+            standard errors. `auto` marks the choice of `model="auto"`.
+
+    Examples:
+        >>> compare("lesmis", splits=2)["log_probability"]  # doctest: +SKIP
     """
     problems = pose(network, list(MODELS.values()), compare, **options)
     settings = Settings(seed, chains, draws, device=device).checked()

@@ -26,13 +26,19 @@ BLUE, ORANGE = "#4d74a3", "#e69f00"
 
 
 class Plots:
-    """Each method draws on `ax`, or on a new figure, and returns the axes. Colours agree across all of them."""
+    """The plots of a fit, reached as `fit.plot`. A community has the same colour in all of them.
+
+    Each method draws on the matplotlib `ax` that it is given, or on a new figure, and returns the axes.
+
+    Examples:
+        >>> fit.plot.matrix().figure.savefig("matrix.pdf")  # doctest: +SKIP
+    """
 
     def __init__(self, fit: Estimates) -> None:
         self._fit, self._vertices = fit, Vertices(fit)
 
     def matrix(self, ax: Axes | None = None, *, truth: Any = None, order: Order = "size", layer: Any = None) -> Axes:
-        """The adjacency matrix, with vertices by community and then by degree. Rectangular for two-mode data.
+        """Draw the adjacency matrix, with vertices by community and then by degree. Two-mode data give a rectangle.
 
         Args:
             ax: Where to draw.
@@ -73,7 +79,14 @@ class Plots:
     def flows(
         self, ax: Axes | None = None, *, layer: Any = None, direction: str | None = None, communities: int = 50
     ) -> Axes:
-        """Where each community's links go, among the largest `communities`. A row without links is grey."""
+        """Draw where each community's links go, as a heat map. A row without links is grey.
+
+        Args:
+            ax: Where to draw.
+            layer: A layer's name or a class of weight; by default all.
+            direction: One of `Fit.directions`; by default the first.
+            communities: How many of the largest to show.
+        """
         table = self._fit.flows_in(layer, direction, communities=communities)
         patterns, rows = self._fit.ensemble.patterns(layer, direction), np.arange(len(table))
         columns = np.append(rows, [-1] * ("unassigned" in table)).astype(int)
@@ -94,25 +107,26 @@ class Plots:
                 canvas.write_on(ax, shades.to_rgba(flow), column + 0.5, row + 0.5, f"{flow:.2f}", size=8)
         own, other = ("to", "from") if patterns.view.direction == "in" else ("from", "to")
         ax.set(ylabel=f"{own} community", xlabel=f"{other} community" + " (grey: none)" * ("unassigned" in table))
-        part = (
-            f"{len(rows):,} largest of {patterns.communities:,} communities"
-            if len(rows) < patterns.communities
-            else None
-        )
+        count = patterns.communities
+        part = f"{len(rows):,} largest of {count:,} communities" if len(rows) < count else None
         canvas.title(ax, layer, {"out": "links sent", "in": "links received"}.get(patterns.view.direction), part)
         return ax
 
     def network(self, ax: Axes | None = None, *, doubtful_below: float = DOUBTFUL_BELOW) -> Axes:
-        """The network in its communities' colours, with doubtful vertices hollow.
+        """Draw the network in its communities' colours, with doubtful vertices hollow.
 
         Past 400 vertices each community is a disc of dots, joined to the three that it shares most links with.
+
+        Args:
+            ax: Where to draw.
+            doubtful_below: The confidence under which a vertex is hollow.
         """
         ax = canvas.axes_or_new(ax, 7.5, 6.5)
         graph.draw_network(ax, self._vertices, doubtful_below)
         return ax
 
     def dendrogram(self, ax: Axes | None = None) -> Axes:
-        """The tree of merges in `Fit.hierarchy`, with wider leaves for larger communities."""
+        """Draw the tree of merges in `Fit.hierarchy`, with wider leaves for larger communities."""
         hierarchy, widths = self._fit.hierarchy, np.ceil(np.sqrt(self._vertices.sizes)).astype(int)
         ax = canvas.axes_or_new(ax, 7.5, 4)
         draw_tree(ax, hierarchy, widths)
@@ -121,7 +135,12 @@ class Plots:
         return ax
 
     def co_membership(self, ax: Axes | None = None, *, vertices: Any = None) -> Axes:
-        """The chance that two vertices share a community: for these `vertices`, or up to 300 spread over all."""
+        """Draw the chance that two vertices share a community, as a heat map.
+
+        Args:
+            ax: Where to draw.
+            vertices: The names to show; by default up to 300, spread over all.
+        """
         everyone = np.concatenate(self._vertices.members)
         if vertices is None:
             shown = evenly_spaced(everyone, MOST_COMPARED)
@@ -129,9 +148,8 @@ class Plots:
             raise InputError("None of the `vertices` has a community. Name others, or leave the option out.")
         table = self._fit.co_membership(self._vertices.names[shown])
         ax = canvas.axes_or_new(ax, 7.5, 6.7)
-        canvas.scale(
-            ax, canvas.image(ax, table.to_numpy(), cmap=canvas.SHADES, vmin=0, vmax=1), "chance of sharing a community"
-        )
+        shades = canvas.image(ax, table.to_numpy(), cmap=canvas.SHADES, vmin=0, vmax=1)
+        canvas.scale(ax, shades, "chance of sharing a community")
         for side in canvas.SIDES:
             canvas.community_bar(ax, side, self._vertices.labels[shown])
             canvas.name_ticks(ax, side, table.index)
@@ -140,7 +158,12 @@ class Plots:
         return ax
 
     def traces(self, ax: Axes | None = None, *, quantity: str = "total_log_likelihood") -> Axes:
-        """Each chain's log-likelihood after warm-up, or any other quantity of `Fit.to_arviz`."""
+        """Draw each chain's trace after warm-up.
+
+        Args:
+            ax: Where to draw.
+            quantity: Any variable of `Fit.to_arviz`, such as "beta" or "lp"; by default the log-likelihood.
+        """
         traces = self._fit.ensemble.draws.traces
         check_choice("quantity", quantity, list(traces))
         chains, draws = traces[quantity].shape
@@ -158,7 +181,7 @@ class Plots:
         return canvas.open_frame(ax, "draw", symbol(quantity, self._fit.record.problem.likelihood))
 
     def beta(self, ax: Axes | None = None) -> Axes:
-        """A box for each of up to 16 chains, of β; or of the first two hyperparameters that the model adds."""
+        """Draw box plots of β, or of the first two hyperparameters that the model adds, for up to 16 chains."""
         traces, likelihood = self._fit.ensemble.draws.traces, self._fit.record.problem.likelihood
         if not (boxes := dict(zip(likelihood.hyperparameters, (BLUE, ORANGE), strict=False))):
             raise InputError(f"The {likelihood.name} model has no hyperparameter of its own. Try `plot.traces`.")
@@ -166,17 +189,9 @@ class Plots:
         symbols = [symbol(name, likelihood) for name in boxes]
         for offset, (name, colour) in enumerate(boxes.items()):
             places = chains + 0.36 * (offset - (len(boxes) - 1) / 2)
-            box = {"facecolor": colour, "linewidth": 0}
+            style: Any = {"boxprops": {"facecolor": colour, "linewidth": 0}, "medianprops": {"color": INK}}
             values = traces[name][chains].T
-            ax.boxplot(
-                values,
-                whis=(0, 100),
-                positions=places,
-                widths=0.32,
-                patch_artist=True,
-                boxprops=box,
-                medianprops={"color": INK},
-            )
+            ax.boxplot(values, whis=(0, 100), positions=places, widths=0.32, patch_artist=True, **style)
         ax.set_xticks(chains, map(str, chains))
         if len(boxes) > 1:
             ax.set_yscale("log" if ax.dataLim.y1 > 30 * ax.dataLim.y0 else "linear")
@@ -187,19 +202,18 @@ class Plots:
         return canvas.open_frame(ax, f"chain{part}", ", ".join(symbols))
 
     def number_of_communities(self, ax: Axes | None = None) -> Axes:
-        """The posterior of K, beside the best partition's."""
-        posterior, best = self._fit.number_of_communities, len(np.unique(self._fit.record.run.best.labels))
+        """Draw the posterior of the number of communities, beside the best partition's."""
+        posterior, best = self._fit.number_of_communities, self._fit.ensemble.best_communities
         counts = np.arange(posterior.index.min(), posterior.index.max() + 1)
         ax = canvas.axes_or_new(ax, 5, 3)
-        ax.stairs(
-            posterior.reindex(counts, fill_value=0), np.append(counts, counts[-1] + 1) - 0.5, fill=True, color=BLUE
-        )
+        edges = np.append(counts, counts[-1] + 1) - 0.5
+        ax.stairs(posterior.reindex(counts, fill_value=0), edges, fill=True, color=BLUE)
         _legend(ax, [ax.axvline(best, color=MUTED, linestyle="--", label=f"best partition: {best:,}")])
         ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
         return canvas.open_frame(ax, "number of communities", "probability")
 
 
 def _legend(ax: Axes, keys: list) -> None:
-    """Above the axes, where it hides nothing."""
+    """Put a legend above the axes, where it hides nothing."""
     options = {"frameon": False, "fontsize": "small", "borderaxespad": 0, "columnspacing": 1, "handletextpad": 0.4}
     ax.legend(handles=keys, loc="lower right", bbox_to_anchor=(1, 1), ncols=len(keys), **options)

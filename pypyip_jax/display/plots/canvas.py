@@ -31,7 +31,7 @@ def axes_or_new(ax: Axes | None, width: float, height: float) -> Axes:
 
 
 def inches(ax: Axes, side: Side) -> float:
-    """The length of a side, before any layout."""
+    """The width or the height of the axes in inches, before any layout."""
     return (ax.bbox.width if side == "x" else ax.bbox.height) / ax.figure.dpi
 
 
@@ -42,13 +42,13 @@ def runs(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def write_on(ax: Axes, background: Any, x: float, y: float, text: str, **options: Any) -> None:
-    """Centred, in whichever of ink and white stands out."""
+    """Write centred text, dark or white, whichever stands out from the background."""
     colour = INK if np.dot(to_rgb(background), [0.3, 0.59, 0.11]) > 0.52 else "white"
     ax.text(x, y, text, color=colour, ha="center", va="center", in_layout=False, **options)
 
 
 def image(ax: Axes, values: np.ndarray, steps: Any = 1, **options: Any) -> ScalarMappable:
-    """Cell i spans i to i + 1, unless it is a bin of these `steps` down and across."""
+    """Draw a matrix as an image. Cell i spans i to i + 1, unless it is a bin of these `steps` down and across."""
     height, width = np.multiply(values.shape, steps)
     ax.set(xticks=[], yticks=[])
     ax.spines[:].set(color=MUTED, linewidth=0.5, visible=True)
@@ -58,7 +58,7 @@ def image(ax: Axes, values: np.ndarray, steps: Any = 1, **options: Any) -> Scala
 
 
 def scale(ax: Axes, shown: ScalarMappable, label: str, **options: Any) -> None:
-    """A colour bar to the right, which takes no room from the axes."""
+    """Draw a colour bar to the right, which takes no room from the axes."""
     bar = ax.figure.colorbar(shown, cax=ax.inset_axes((1.03, 0.25, 0.025, 0.5)), **options)
     bar.set_label(label, size="small")
     bar.ax.tick_params(labelsize="small", length=2)
@@ -67,7 +67,7 @@ def scale(ax: Axes, shown: ScalarMappable, label: str, **options: Any) -> None:
 
 
 def bar(ax: Axes, side: Side, starts: np.ndarray, ends: np.ndarray, colours: Any, place: int = 0) -> Any:
-    """Blocks of colour below or left of the axes. Gives their transform, which counts points across the bar."""
+    """Draw blocks of colour below or left of the axes. Returns their transform, which counts points across the bar."""
     points = Affine2D().scale(1 / 72) + ax.figure.dpi_scale_trans + ScaledTranslation(0, 0, BboxTransformTo(ax.bbox))
     flip = 1 if side == "x" else -1
     transform = blended_transform_factory(*[ax.transData, points][::flip])
@@ -83,7 +83,7 @@ def bar(ax: Axes, side: Side, starts: np.ndarray, ends: np.ndarray, colours: Any
 
 
 def community_bar(ax: Axes, side: Side, labels: np.ndarray, *, numbers: bool = True) -> None:
-    """Each row's or column's community, with its number where there is room."""
+    """Draw each row's or column's community as a bar of colours, with its number where there is room."""
     sample = evenly_spaced(labels, MOST_BLOCKS)
     starts, ends = runs(sample)
     shown, step = sample[starts], len(labels) / len(sample)
@@ -111,7 +111,7 @@ def name_ticks(ax: Axes, side: Side, names: Collection[Any], places: np.ndarray 
 
 
 def title(ax: Axes, *parts: Any) -> None:
-    """Of those parts that are not None."""
+    """Set the title to those parts that are not None, joined by commas."""
     (text,), options = lettered([", ".join(str(part) for part in parts if part is not None)], 80)
     ax.set_title(text, loc="left", size="medium", **options)
 

@@ -1,4 +1,4 @@
-"""The network itself: vertex by vertex if it is small, else as a disc of dots for each community."""
+"""Draw the network: vertex by vertex if it is small, else as a disc of dots for each community."""
 
 from collections.abc import Iterable
 
@@ -24,7 +24,7 @@ GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
 
 def draw_network(ax: Axes, vertices: Vertices, doubtful_below: float) -> None:
-    """Doubtful vertices are hollow."""
+    """Draw the network in its communities' colours, with doubtful vertices hollow."""
     confidence, shown = vertices.fit.confidence.to_numpy(), vertices.ordered()
     draw = _draw_vertices if len(shown) <= MOST_VERTICES else _draw_discs
     shown, places, diameters, keys = draw(ax, vertices, shown)
@@ -97,7 +97,7 @@ def _draw_vertices(ax: Axes, vertices: Vertices, shown: np.ndarray) -> tuple:
 
 
 def _write_names(ax: Axes, names: Iterable, places: np.ndarray) -> None:
-    """In this order, leaving out any that would cover another."""
+    """Write the vertices' names in this order, leaving out any that would cover another."""
     texts, options = lettered(names, 20)
     point = (np.ptp(places, axis=0) / [canvas.inches(ax, "x"), canvas.inches(ax, "y")]).max() / 72
     halves = point * np.array([[2.3 * len(text) + 1, 4.5] for text in texts])
@@ -148,9 +148,8 @@ def _draw_discs(ax: Axes, vertices: Vertices, _: np.ndarray) -> tuple:
 def _spiral(count: int) -> np.ndarray:
     """Points that fill a disc of radius √count evenly, from the centre out."""
     turns = np.arange(count)
-    return np.sqrt(turns + 0.5 * (count > 1))[:, None] * np.column_stack(
-        [np.cos(turns * GOLDEN_ANGLE), np.sin(turns * GOLDEN_ANGLE)]
-    )
+    radii, angles = np.sqrt(turns + 0.5 * (count > 1)), turns * GOLDEN_ANGLE
+    return radii[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
 
 
 def _key(label: str, colour: str, face: str | None = None) -> Line2D:

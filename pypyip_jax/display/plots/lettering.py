@@ -17,7 +17,7 @@ _browser_draws = ContextVar("browser_draws", default=False)
 
 
 def lettered(names: Iterable[Any], longest: int = LONGEST_NAME) -> tuple[list[str], dict[str, Any]]:
-    """The texts, and the options that draw them. A letter that no installed font has is spelled as its code."""
+    """Names as texts, and the matplotlib options that draw them. A letter that no font has is spelled as its code."""
     texts, families = [visible(name, longest) for name in names], list(matplotlib.rcParams["font.family"])
     if not _browser_draws.get():
         usual = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))

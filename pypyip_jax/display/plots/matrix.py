@@ -1,4 +1,4 @@
-"""The adjacency matrix, reordered."""
+"""Draw the adjacency matrix, reordered by community."""
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ LINK_SHADES = LinearSegmentedColormap.from_list("links", canvas.SHADES(np.linspa
 
 
 def cells(vertices: Vertices, layer: object) -> tuple[sparse.coo_array, str]:
-    """What each cell holds, and the word for it: weights if one scale can show them, else links."""
+    """The matrix to draw, and the word for its entries: weights if one scale can show them, else links."""
     network, links, unit = vertices.fit.network, vertices.links(layer), "links"
     if network.weighted and layer is None and all(each.data.min() > 0 for each in network.layers.values()):
         links, unit = sum(network.layers.values()), "weight"
@@ -27,13 +27,13 @@ def cells(vertices: Vertices, layer: object) -> tuple[sparse.coo_array, str]:
 
 
 def sides(vertices: Vertices, order: np.ndarray) -> Sides:
-    """All vertices both ways, or one side each way in two-mode data."""
+    """The vertices of the rows and of the columns: all of them in both, or one side in each for two-mode data."""
     second = vertices.fit.network.second_side
     return (order, order) if second is None else (order[~second[order]], order[second[order]])
 
 
 def draw_links(ax: Axes, vertices: Vertices, shown_sides: Sides, layer: object, *, scale: bool = True) -> None:
-    """Sum the links into at most `MOST_BINS` bins a side, so that the picture's size is fixed."""
+    """Draw the links, summed into at most `MOST_BINS` bins a side so that the picture's size is fixed."""
     (links, unit), (rows, columns) = cells(vertices, layer), shown_sides
     shape, bins = np.array([len(rows), len(columns)]), []
     steps = -(-shape // MOST_BINS)  # whole, because bins of unequal size would show as stripes
@@ -62,7 +62,7 @@ def draw_links(ax: Axes, vertices: Vertices, shown_sides: Sides, layer: object, 
 
 
 def draw_communities(ax: Axes, vertices: Vertices, shown_sides: Sides, *, names: bool) -> None:
-    """The colour bars, the borders between communities, and the vertices' names."""
+    """Draw the communities' colour bars, the borders between them, and the vertices' names."""
     for side, shown in zip(canvas.SIDES, shown_sides, strict=True):
         canvas.community_bar(ax, side, vertices.labels[shown])
         outline(ax, side, vertices.labels[shown])
@@ -71,7 +71,7 @@ def draw_communities(ax: Axes, vertices: Vertices, shown_sides: Sides, *, names:
 
 
 def draw_known(ax: Axes, vertices: Vertices, shown_sides: Sides, known: np.ndarray, names: pd.Index) -> None:
-    """A grey, named bar of the known labels, and inside it the colours of the communities that they hold."""
+    """Draw a grey, named bar of the known labels, and inside it the colours of the communities that they hold."""
     for side, shown in zip(canvas.SIDES, shown_sides, strict=True):
         canvas.community_bar(ax, side, vertices.labels[shown], numbers=False)
         starts, ends = outline(ax, side, known[shown])
@@ -92,5 +92,5 @@ def outline(ax: Axes, side: canvas.Side, groups: np.ndarray) -> tuple[np.ndarray
 
 
 def _has_arrows(vertices: Vertices) -> bool:
-    """In two-mode data the sides take the place of sources and targets."""
+    """Whether rows are sources and columns targets. In two-mode data they are the two sides instead."""
     return vertices.fit.network.directed and not vertices.fit.network.two_mode

@@ -1,4 +1,4 @@
-"""The hierarchy as a tree."""
+"""Draw the hierarchy as a dendrogram."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,7 +11,7 @@ LEVELS_SHOWN = 3
 
 
 def draw_tree(ax: Axes, hierarchy: Hierarchy, widths: np.ndarray) -> None:
-    """Each community is a leaf of this width, in the hierarchy's order. Dashes mark the clearest levels."""
+    """Draw a dendrogram whose leaves are communities of these widths. Dashes mark the clearest levels."""
     order, linkage = hierarchy.order, hierarchy.linkage
     places = list((np.cumsum(widths[order]) - widths[order] / 2)[np.argsort(order)])
     heights, forks = [0.0] * len(order), []

@@ -16,7 +16,7 @@ from pypyip_jax.model.stores.interfaces import Block
 
 
 class Unfolded(NamedTuple):
-    """Each strip's first arc, second arc and so on, with weight 0 past its end."""
+    """The arcs of strips as a dense array: each strip's first arc, second arc and so on, with weight 0 past its end."""
 
     indices: Int[Array, "width strips"]
     columns: Int[Array, "width strips"]
@@ -58,7 +58,7 @@ class BlockCounts(Pytree):
         return evidence, leave
 
     def concentrations(self, block: Block, arcs: Unfolded, guess: Array | None) -> list[Array]:
-        """b_js of each row of these arcs, by slot. Shared arcs come with the members' guessed labels."""
+        """The concentration b_js of each row of these arcs, by slot. Shared arcs come with the guessed labels."""
         return [block.hyperparameters.beta] * arcs.strips.width
 
     def _evidence(
@@ -82,6 +82,7 @@ def _unfold(arc_list: ArcList, strips: Strips) -> Unfolded:
 
 
 def _sum_strips(values: Float[Array, "strips capacity"], strips: Strips) -> Float[Array, "positions capacity"]:
+    """Sum the strips' values into those of their heads, by gathers alone."""
     total = jnp.zeros((strips.levels[0].finish.shape[-1], values.shape[-1]), values.dtype)
     for finish, merge in strips.levels:
         values = lax.optimization_barrier(values)

@@ -51,7 +51,7 @@ class ArcList(NamedTuple):
 
 
 class Words(NamedTuple):
-    """The arcs that a later arc of their block shares a column with, sorted by column, in words."""
+    """The arcs that share a column with a later arc of their block, sorted by column and packed 16 to a bit word."""
 
     positions: Int[Array, "blocks word_size words"]  # of their heads
     weight_planes: UInt32[Array, "blocks weight_bits words"]  # one bit of each arc's weight
@@ -69,7 +69,7 @@ class Layout(NamedTuple):
 
 
 class Common(NamedTuple):
-    """The arcs of all blocks."""
+    """The part of the layout that all blocks share: the arcs that their strips point into."""
 
     private: ArcList
     shared: ArcList | None = None
@@ -84,7 +84,7 @@ def lay_out(
     """The layout of these blocks × positions, and which arcs are shared. Unless `exact`, no arc is corrected."""
     starts = np.asarray(arcs.by_head.starts)[: int(arcs.vertex_count) + 1]
     if not exact:
-        return Layout(_cut(np.diff(starts), members)), Common(ArcList(*arcs.by_head[1:])), None
+        return Layout(_cut_into_strips(np.diff(starts), members)), Common(ArcList(*arcs.by_head[1:])), None
     _, columns, weights = arcs.listed()
     # SciPy's transpose is a counting sort: it orders each block's arcs by column, then by position.
     numbered = sparse.csr_array((np.arange(len(columns), dtype=np.int32), columns, starts))
@@ -107,7 +107,7 @@ def lay_out(
 
     def select(chosen: np.ndarray) -> tuple[ArcList, Strips]:
         lengths = np.diff(np.pad(np.cumsum(chosen), (1, 0))[starts])
-        return ArcList(never_empty(columns[chosen]), never_empty(weights[chosen])), _cut(lengths, members)
+        return ArcList(never_empty(columns[chosen]), never_empty(weights[chosen])), _cut_into_strips(lengths, members)
 
     shared = (earlier > 0) | also_shared
     (private_arcs, private_strips), (shared_arcs, shared_strips) = select(~shared), select(shared)
@@ -123,7 +123,7 @@ def places_in(members: np.ndarray) -> np.ndarray:
 
 
 def by_block(fields: Sequence[np.ndarray], blocks: np.ndarray, count: int) -> np.ndarray:
-    """Fields × blocks × items, from each item's fields and block. Shorter blocks are padded with 0."""
+    """Group items by their block, as an array of fields × blocks × items. Shorter blocks are padded with 0."""
     table = np.stack(fields).astype(np.int32)
     parts = [table[:, blocks == number] for number in range(count)]
     return np.stack([_pad_last(part, max(1, *(each.shape[1] for each in parts))) for part in parts], axis=1)
@@ -153,7 +153,7 @@ def _pack(
     return word, run + (run_start_bit < 0) * (1 << WORD), layout
 
 
-def _cut(lengths: np.ndarray, members: np.ndarray) -> Strips:
+def _cut_into_strips(lengths: np.ndarray, members: np.ndarray) -> Strips:
     """The strips of a list that holds this many arcs for each vertex."""
     width = 8 if lengths.mean() >= 12 else 4
     first = np.pad(np.cumsum(lengths) - lengths, (0, 1))[members]
@@ -163,7 +163,7 @@ def _cut(lengths: np.ndarray, members: np.ndarray) -> Strips:
         first = np.cumsum(count, axis=1) - count
         finished = np.where(count <= FINISH_WIDTH, count, 0)
         merge_first, merge_length, _, count = _split_runs(first, count - finished, MERGE_WIDTH)
-        levels.append(Level(_spell_out(first, finished), _spell_out(merge_first, merge_length)))
+        levels.append(Level(_indices_of_runs(first, finished), _indices_of_runs(merge_first, merge_length)))
         if not count.any():
             return Strips(strip_first, strip_length, position, tuple(levels), width)
 
@@ -183,7 +183,8 @@ def _split_runs(first: np.ndarray, lengths: np.ndarray, width: int) -> tuple[np.
     return *pieces, count
 
 
-def _spell_out(first: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+def _indices_of_runs(first: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The indices of each run, padded with `NOTHING`."""
     offsets = np.arange(lengths.max())[:, None]
     return np.where(offsets < lengths[:, None], first[:, None] + offsets, NOTHING).astype(np.int32)
 

@@ -11,7 +11,7 @@ from pypyip_jax.model.special import log_evidence, log_rising
 
 
 class CellCuts:
-    """A `CutStore`. An arc's *cell* is its column in its head's community."""
+    """A `CutStore` of the counts N_js, by arc. An arc's *cell* is its column in its head's community."""
 
     def __init__(self, arcs: Arcs, labels: Int[Array, "vertices"], capacity: int) -> None:
         self.labels, self.capacity, self.cells = labels, capacity, cells(arcs, labels, capacity)
@@ -38,7 +38,7 @@ class CellCuts:
         return repeatable_sum(by_vertex, self.labels, self.capacity)
 
     def concentration(self, arcs: Arcs, halves: Bool[Array, "... vertices"], hyperparameters: Hyperparameters) -> Array:
-        """b_js of each arc's cell, if its community held only the marked vertices."""
+        """The concentration b_js of each arc's cell, if its community held only the marked vertices."""
         return hyperparameters.beta
 
     def halved(self, arcs: Arcs, second: Array) -> Int[Array, "2 arcs"]:

@@ -26,19 +26,18 @@ from pypyip_jax.model.stores.visit import Choice, Visit, gather, slots_for
 FIRST_TICK_TAG = 2**30  # tags from here on feed the strangers' clock
 
 
-class Found(NamedTuple):
-    """Every slot's boost, and a list of the slots that have one."""
+class Neighbours(NamedTuple):
+    """A vertex's neighbouring communities so far: every slot's boost, and a list of the slots that have one."""
 
     boosts: Float[Array, "slots"]
     neighbours: Int[Array, "slots"]
     listed: Int[Array, ""]
 
-    def add(self, slot: Array, boost: Array) -> "Found":
+    def add(self, slot: Array, boost: Array) -> "Neighbours":
         before = snapshot(get, self.boosts, slot)
         is_first = (before == 0) & (boost != 0)
-        return Found(
-            put(self.boosts, slot, before + boost), put(self.neighbours, self.listed, slot), self.listed + is_first
-        )
+        boosts = put(self.boosts, slot, before + boost)
+        return Neighbours(boosts, put(self.neighbours, self.listed, slot), self.listed + is_first)
 
 
 class CellLists(Pytree):
@@ -60,7 +59,7 @@ class CellLists(Pytree):
         self.boosts, self.neighbours = jnp.zeros(slots, dtype), jnp.zeros(slots, jnp.int32)
 
     def draw(self, visit: Visit) -> tuple[Self, Int[Array, ""]]:
-        """Race the neighbours, then the strangers, and return the winner."""
+        """Draw the vertex's new slot: race the neighbours' clocks, and then the strangers'."""
         boosts, neighbours, listed = self.find_neighbours(visit)
 
         def opening_then_neighbours(places: Array) -> Array:
@@ -71,15 +70,14 @@ class CellLists(Pytree):
 
         # No stranger weighs more for each member than a community with no arcs would at θ = 0.
         hyperparameters, columns = visit.hyperparameters, visit.arcs.all_columns
-        log_member_weight = -visit.likelihood.power(columns) * log_rising(
-            columns.total * hyperparameters.beta, visit.degree
-        )
+        power = visit.likelihood.power(columns)
+        log_member_weight = -power * log_rising(columns.total * hyperparameters.beta, visit.degree)
         log_rate = log_member_weight + jnp.log(2.0**32 / _bits_per_vertex(visit).astype(boosts.dtype))
         ticks = jnp.exp(log_rate - best.score)
         # This choice looks only at the neighbours' clocks, so it leaves the strangers' fair.
         score_all = (ticks * self.slots_per_tick > visit.in_use) | self.bound_fails(hyperparameters)
         best = visit.race_in_tiles(lambda places: places, evidence_of, jnp.where(score_all, visit.in_use, 0), best)
-        new = _thin(visit, boosts, log_member_weight, log_rate, jnp.where(score_all, 0, ticks), best).slot
+        new = _race_by_thinning(visit, boosts, log_member_weight, log_rate, jnp.where(score_all, 0, ticks), best).slot
 
         def clear(place: Array, boosts: Array) -> Array:
             return put(boosts, get(neighbours, place), jnp.zeros((), boosts.dtype))
@@ -111,13 +109,12 @@ class CellLists(Pytree):
         """The `boost` of an arc of weight 1, by count."""
         return boost(counts, jnp.int32(1), hyperparameters.beta, repeats=False)
 
-    def find_neighbours(self, visit: Visit) -> Found:
+    def find_neighbours(self, visit: Visit) -> Neighbours:
         """The vertex's evidence for each neighbour, over its evidence for a stranger."""
-        return visit.over_arcs(
-            functools.partial(self.add_arc, visit), Found(self.boosts, self.neighbours, jnp.int32(0))
-        )
+        none_yet = Neighbours(self.boosts, self.neighbours, jnp.int32(0))
+        return visit.over_arcs(functools.partial(self.add_arc, visit), none_yet)
 
-    def add_arc(self, visit: Visit, column: Array, weight: Array, found: Found) -> Found:
+    def add_arc(self, visit: Visit, column: Array, weight: Array, found: Neighbours) -> Neighbours:
         """Boost the communities that share one arc's column."""
 
         def boost_of(_: Array, count: Array) -> Array:
@@ -127,10 +124,12 @@ class CellLists(Pytree):
 
         return self.add_cells(visit, column, weight, boost_of, found)
 
-    def add_cells(self, visit: Visit, column: Array, own_weight: Array, boost_of: Callable, found: Found) -> Found:
+    def add_cells(
+        self, visit: Visit, column: Array, own_weight: Array, boost_of: Callable, found: Neighbours
+    ) -> Neighbours:
         """Add `boost_of(slot, count)` for each cell of a column, leaving the vertex's own arc out of the count."""
 
-        def add_cell(cell: Array, found: Found) -> Found:
+        def add_cell(cell: Array, found: Neighbours) -> Neighbours:
             slot, count = get(self.cells, cell)
             return found.add(slot, boost_of(slot, count - jnp.where(slot == visit.old, own_weight, 0)))
 
@@ -143,17 +142,17 @@ class CellLists(Pytree):
 
 
 def boost(count: Array, weight: Array, beta: Array, *, repeats: bool) -> Array:
-    """What an arc adds to the log evidence of a community with this count, over one with none."""
+    """An arc's *boost*: what it adds to the log evidence of a community with this count, over one with none."""
     with_count, without = (
         log_evidence([seen.astype(beta.dtype) + beta], [weight], repeats=repeats) for seen in (count, 0 * count)
     )
     return jnp.where(count > 0, jnp.maximum(with_count - without, 0), 0)
 
 
-def _thin(
+def _race_by_thinning(
     visit: Visit, boosts: Array, log_member_weight: Array, log_rate: Array, deadline: Array, best: Choice
 ) -> Choice:
-    """Run the fast clock until `deadline`. Each tick picks a vertex, and may ring its community's clock."""
+    """Race the strangers by Poisson thinning until `deadline`. A tick picks a vertex, and may accept its community."""
     vertices = visit.arcs.vertex_count.astype(jnp.uint32)
 
     def bits_of(tick: Array) -> Array:
@@ -161,15 +160,15 @@ def _thin(
 
     def look_up(member: Array) -> tuple[Array, Array, Array]:
         slot = get(visit.labels, member)
-        return slot, get(visit.ledger, slot, axis=1), get(boosts, slot)
+        return slot, get(visit.slot_counts, slot, axis=1), get(boosts, slot)
 
     def try_stranger(carry: tuple[Array, Array, Choice]) -> tuple[Array, Array, Choice]:
         tick, time, best = carry
         _, member_bits, ring_bits, wait_bits = bits_of(tick)
         member = lax.div(member_bits, _bits_per_vertex(visit))
-        slot, ledger, boost = snapshot(look_up, member.astype(jnp.int32))
-        log_weight = visit.log_weights(slot, ledger, boost)
-        log_chance = log_weight - log_member_weight - jnp.log(ledger[0].astype(boost.dtype))
+        slot, slot_counts, boost = snapshot(look_up, member.astype(jnp.int32))
+        log_weight = visit.log_weights(slot, slot_counts, boost)
+        log_chance = log_weight - log_member_weight - jnp.log(slot_counts[0].astype(boost.dtype))
         rings = (member < vertices) & (boost == 0) & (slot != visit.opening)
         rings &= noise.exponential(ring_bits, boost.dtype) > -log_chance
         gumbel = log_rate - jnp.log(time) - log_weight

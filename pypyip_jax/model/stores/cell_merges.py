@@ -11,7 +11,7 @@ from pypyip_jax.model.special import log_rising
 
 
 class CellMerges:
-    """A `MergeStore` of the partition's first cells. A merge moves counts to one cell, and leaves 0 in the other."""
+    """A `MergeStore` of the counts N_js. A merge moves counts to one of two cells, and leaves 0 in the other."""
 
     def __init__(self, arcs: Arcs, labels: np.ndarray, hyperparameters: Hyperparameters) -> None:
         (heads, columns, weights), self.count = arcs.listed(), int(labels.max()) + 1
@@ -23,10 +23,8 @@ class CellMerges:
         """The evidence gained by merging this community with each other."""
         cells, columns = self.cells_in(self.columns_of[community])
         others, theirs = self.by_column.indices[cells], self.by_column.data[cells]
-        own, base = (
-            _sums_of_runs(columns, theirs * (others == community)),
-            self.concentration(community, columns, others),
-        )
+        own = _sums_of_runs(columns, theirs * (others == community))
+        base = self.concentration(community, columns, others)
         return np.bincount(others, log_rising(own + base, theirs) - log_rising(base, theirs), self.count)
 
     def merge(self, kept: int, gone: int) -> None:
@@ -40,7 +38,7 @@ class CellMerges:
         self.by_column.data[cells] = _sums_of_runs(columns, self.by_column.data[cells]) * is_first
 
     def concentration(self, community: int, columns: np.ndarray, others: np.ndarray) -> Any:
-        """b_js of these columns, once the community has merged with each of these others."""
+        """The concentration b_js of these columns, once the community has merged with each of these others."""
         return self.hyperparameters.beta
 
     def cells_in(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -20,9 +20,11 @@ class CountTable(Pytree):
     counts: Int[Array, "columns capacity"]
 
     def draw(self, visit: Visit) -> tuple[Self, Int[Array, ""]]:
-        """Score every slot, and return the winner."""
+        """Draw the vertex's new slot, by scoring every slot."""
         slots = jnp.arange(self.counts.shape[1], dtype=jnp.int32)
-        return self, visit.race(slots, visit.ledger, self.evidence(visit, slots), visit.in_use, visit.no_choice()).slot
+        return self, visit.race(
+            slots, visit.slot_counts, self.evidence(visit, slots), visit.in_use, visit.no_choice()
+        ).slot
 
     def shift(self, visit: Visit, slot: Array, sign: Array) -> Self:
         """Add the vertex's arcs to a slot's counts, or take them away."""
@@ -34,7 +36,7 @@ class CountTable(Pytree):
         return self.replace(counts=visit.over_arcs(add, self.counts))
 
     def evidence(self, visit: Visit, slots: Array) -> Float[Array, "capacity"]:
-        """log Π_s (N_js + b_js)^(x_rs), for each slot."""
+        """The vertex's evidence for each slot, log Π_s (N_js + b_js)^(x_rs)."""
         by_head = visit.arcs.by_head
 
         def add_group(group: Array, evidence: Array) -> Array:
@@ -56,11 +58,11 @@ class CountTable(Pytree):
         return (get(self.counts, column) - (slots == visit.old) * own_weight).astype(visit.hyperparameters.dtype)
 
     def concentration(self, visit: Visit, column: Array, slots: Array) -> Array:
-        """b_js of a column, for each slot that the vertex may join."""
+        """The concentration b_js of a column, for each slot that the vertex may join."""
         return visit.hyperparameters.beta
 
     def touch(self, visit: Visit, column: Array) -> Int[Array, ""]:
-        """Some number, not negative, from each cache line that the column's evidence will read."""
+        """Prefetch a column: read a number, not negative, from each cache line that its evidence will need."""
         bits = jnp.int32(0)
         for slot in range(0, self.counts.shape[1], CACHE_LINE // self.counts.dtype.itemsize):
             bits |= _cell(self.counts, column, jnp.int32(slot))[0, 0]

@@ -15,14 +15,14 @@ class VisitStore(Protocol):
     """Statistics for a sweep that moves one vertex at a time. It runs inside `native_loop`."""
 
     def draw(self, visit: Visit) -> tuple[Self, Int[Array, ""]]:
-        """The slot that wins the vertex's race, given its evidence for each."""
+        """The store and the vertex's new slot, drawn by `Visit.race` from its evidence for each."""
 
     def shift(self, visit: Visit, slot: Array, sign: Array) -> Self:
         """The statistics once the vertex just drawn has left (−1) or joined (1) this slot."""
 
 
 class Block(NamedTuple):
-    """One block's turn in a parallel sweep."""
+    """What a store sees of one block of vertices, during that block's turn in a parallel sweep."""
 
     members: Int[Array, "positions"]  # past the last vertex in the padding
     old: Int[Array, "positions"]
@@ -38,8 +38,9 @@ class BlockStore(Protocol):
     """Statistics for a sweep that moves a block of vertices at a time."""
 
     def enter(self, block: Block, noise: Array) -> tuple[Callable[[Array], Array], Callable[[Array], Self]]:
-        """Two functions of the members' new labels: their evidence plus `noise`, and the statistics afterwards.
+        """Start a block's turn, and return two functions of its members' new labels.
 
+        The first gives their evidence for each slot plus `noise`, and the second the statistics afterwards.
         A member's evidence for each slot is what it would see if those before it had moved to their new labels.
         """
 

@@ -26,16 +26,25 @@ SIZE, ARCS, INNER = range(3)
 
 
 class Community(NamedTuple):
-    """The sums over a community's members. An undirected link is two arcs."""
+    """The sums over a community's members, which `SumsLikelihood.log_community` takes.
+
+    An undirected link is two arcs.
+
+    Attributes:
+        size: The number of members.
+        arcs: The arcs of which a member is the head.
+        inner: The arcs from one member to another; self-loops do not count.
+        sums: The members' sums of `SumsLikelihood.vertex_sums`, on a last axis.
+    """
 
     size: Float[Array, "..."]
-    arcs: Float[Array, "..."]  # of which a member is the head
-    inner: Float[Array, "..."]  # arcs from one member to another; self-loops do not count
-    sums: Float[Array, "... sums"]  # of `SumsLikelihood.vertex_sums`
+    arcs: Float[Array, "..."]
+    inner: Float[Array, "..."]
+    sums: Float[Array, "... sums"]
 
     @classmethod
     def of(cls, rows: Float[Array, "... 3+sums"]) -> "Community":
-        """Name the entries of rows of sums."""
+        """The community whose size, arcs, inner arcs and further sums lie along the last axis of `rows`."""
         return cls(rows[..., SIZE], rows[..., ARCS], rows[..., INNER], rows[..., INNER + 1 :])
 
 
@@ -59,7 +68,7 @@ class Sums(Pytree):
         return self.linked(jax.ops.segment_sum(self.by_vertex, labels, slots), inner)
 
     def linked(self, rows: Array, links: Array) -> Float[Array, "... rows"]:
-        """These rows with more inner arcs."""
+        """Rows of sums with `links` added to their inner arcs."""
         return rows + links[..., None] * (jnp.arange(rows.shape[-1]) == INNER)
 
     def evidence(self, rows: Array, hyperparameters: Hyperparameters) -> Float[Array, "..."]:
@@ -76,7 +85,7 @@ class Sums(Pytree):
 
 
 class VisitSums(Pytree):
-    """A `VisitStore`. A vertex scores every community in use."""
+    """A `VisitStore` of each community's sums. A vertex scores every community in use."""
 
     def __init__(self, sums: Sums, arcs: Arcs, labels: Array, capacity: int | None) -> None:
         slots = slots_for(labels, capacity)
@@ -85,7 +94,7 @@ class VisitSums(Pytree):
         self.moving = jnp.zeros(2, jnp.int32)  # those of the slots that it leaves and joins
 
     def draw(self, visit: Visit) -> tuple[Self, Int[Array, ""]]:
-        """Race the slots in use, and return the winner."""
+        """Draw the vertex's new slot, by scoring every slot in use."""
         links = _over_links(visit, lambda slot, weight, links: add(links, slot, weight), self.links)
         own = get(self.sums.by_vertex, visit.vertex)
 
@@ -124,7 +133,7 @@ def lay_out_links(arcs: Arcs, members: np.ndarray) -> Links:
 
 
 class BlockSums(Pytree):
-    """A `BlockStore`."""
+    """A `BlockStore` of each community's sums."""
 
     sums: Sums
     by_slot: Float[Array, "capacity rows"]
@@ -149,7 +158,7 @@ class BlockSums(Pytree):
 
 
 class CutSums(NamedTuple):
-    """A `CutStore`."""
+    """A `CutStore` that adds up the sums of each half afresh."""
 
     sums: Sums
     labels: Int[Array, "vertices"]
@@ -178,7 +187,7 @@ class CutSums(NamedTuple):
 
 
 class MergeSums:
-    """A `MergeStore`. It keeps the arcs between the first communities, and who holds each of those now."""
+    """A `MergeStore` of each community's sums, the arcs between the first communities, and who holds those now."""
 
     def __init__(self, sums: Sums, arcs: Arcs, labels: np.ndarray, hyperparameters: Hyperparameters) -> None:
         (heads, tails, weights), count = _links_between_vertices(arcs), int(labels.max()) + 1

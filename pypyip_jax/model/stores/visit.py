@@ -1,4 +1,7 @@
-"""One vertex's turn in the sequential sweep: a race among communities, whatever stores their statistics."""
+"""One vertex's turn in the sequential sweep, whatever stores the statistics.
+
+Its label is drawn by the Gumbel-max trick, here called a *race*: the slot with the highest noisy log weight wins.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -24,13 +27,13 @@ class Choice(NamedTuple):
     slot: Int[Array, ""]
 
     def or_better(self, other: "Choice") -> "Choice":
-        """The one with the higher score."""
+        """This choice or the other, whichever has the higher score."""
         wins = other.score > self.score
         return Choice(jnp.where(wins, other.score, self.score), jnp.where(wins, other.slot, self.slot))
 
 
 class Visit(NamedTuple):
-    """What a vertex sees. Its own arcs are still counted in `old`."""
+    """The state of a sweep as one vertex sees it on its turn. Its own arcs are still counted in its slot, `old`."""
 
     vertex: Int[Array, ""]
     old: Int[Array, ""]
@@ -42,23 +45,23 @@ class Visit(NamedTuple):
     others: Int[Array, ""]  # communities, without this vertex
     in_use: Int[Array, ""]  # slots, up to the next vacant one
     labels: Int[Array, "vertices"]
-    ledger: Int[Array, "rows slots"]  # each slot's size, total and, if sides are known, members of the second
+    slot_counts: Int[Array, "rows slots"]  # each slot's size, total and, if sides are known, members of the second
     arcs: Arcs
     likelihood: Likelihood
     hyperparameters: Hyperparameters
     temperature: Float[Array, ""]
 
     def no_choice(self) -> Choice:
-        """What any slot beats."""
+        """The choice that starts a race: the old slot, with a score of −∞."""
         return Choice(jnp.full_like(self.temperature, -jnp.inf), self.old)
 
-    def log_weights(self, slots: Array, ledger: Array, evidence: Array) -> Array:
-        """The conditional at these slots, from their part of the ledger."""
+    def log_weights(self, slots: Array, slot_counts: Array, evidence: Array) -> Array:
+        """The vertex's log conditional at these slots, from their columns of `slot_counts` and its evidence."""
         own = slots == self.old
         log_weights = log_conditional(
             evidence,
-            sizes=ledger[0] - own,
-            totals=ledger[1] - own * self.degree,
+            sizes=slot_counts[0] - own,
+            totals=slot_counts[1] - own * self.degree,
             opening=slots == self.opening,
             communities=self.others,
             degree=self.degree,
@@ -68,7 +71,7 @@ class Visit(NamedTuple):
         )
         if self.arcs.known is None:
             return log_weights
-        other_side = (ledger[0] > 0) & ((ledger[2] > 0) != get(self.arcs.known.sides, self.vertex))
+        other_side = (slot_counts[0] > 0) & ((slot_counts[2] > 0) != get(self.arcs.known.sides, self.vertex))
         return jnp.where(other_side, -jnp.inf, log_weights)
 
     def tail_of(self, column: Array) -> tuple[Int[Array, ""], Bool[Array, ""]]:
@@ -86,18 +89,17 @@ class Visit(NamedTuple):
     def over_own_columns(self, step: Callable[[Array, Array, State], State], state: State) -> State:
         """Fold `step(column, self-loop's weight, state)` over the columns whose tail the vertex is."""
         columns, loops = (get(values, self.vertex) for values in self.arcs.tails[1:])
-        return lax.fori_loop(
-            jnp.int32(0),
-            jnp.int32(len(columns)),
-            lambda layer, state: step(get(columns, layer), get(loops, layer), state),
-            state,
-        )
 
-    def race(self, slots: Array, ledger: Array, evidence: Array, length: Array, best: Choice) -> Choice:
-        """The winner among `best` and the first `length` of these slots."""
+        def in_layer(layer: Array, state: State) -> State:
+            return step(get(columns, layer), get(loops, layer), state)
+
+        return lax.fori_loop(jnp.int32(0), jnp.int32(len(columns)), in_layer, state)
+
+    def race(self, slots: Array, slot_counts: Array, evidence: Array, length: Array, best: Choice) -> Choice:
+        """The choice with the highest noisy log weight, among `best` and the first `length` of these slots."""
         tags = jnp.where(slots == self.opening, noise.NEW_COMMUNITY, slots)
         gumbel = noise.gumbel(self.seed, tags, evidence.dtype)
-        scores = self.log_weights(slots, ledger, evidence) + self.temperature * gumbel
+        scores = self.log_weights(slots, slot_counts, evidence) + self.temperature * gumbel
 
         def compare(place: Array, best: Choice) -> Choice:
             return best.or_better(Choice(get(scores, place), get(slots, place)))
@@ -107,11 +109,11 @@ class Visit(NamedTuple):
     def race_in_tiles(
         self, slots_at: Callable[[Array], Array], evidence_of: Callable[[Array], Array], length: Array, best: Choice
     ) -> Choice:
-        """The winner among `best` and a list of `length` slots, at a cost that follows that length."""
+        """Race `best` against a list of `length` slots, a tile at a time, so that the cost follows that length."""
 
         def look_up(tile: Array) -> tuple[Array, Array, Array]:
             slots = slots_at(jnp.minimum(tile * TILE + jnp.arange(TILE, dtype=jnp.int32), length - 1))
-            return slots, gather(self.ledger, slots), evidence_of(slots)
+            return slots, gather(self.slot_counts, slots), evidence_of(slots)
 
         def race_tile(tile: Array, best: Choice) -> Choice:
             return self.race(*snapshot(look_up, tile), length - tile * TILE, best)
