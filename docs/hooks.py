@@ -16,7 +16,7 @@ STYLE = """
 .rst-content table.docutils td { white-space: normal; vertical-align: top; }
 .rst-content code { white-space: pre-wrap; }
 .rst-content pre code { white-space: pre; }
-.rst-content div.highlight > pre > code { border: 0; padding: 0; }
+.rst-content div.highlight > pre > code { border: 0; padding: 8px; }
 .doc-object { margin-bottom: 1.5em; }
 """
 

@@ -117,10 +117,12 @@ class Arcs:
         """The arcs of a dense or sparse matrix of whole numbers, vertices × columns.
 
         Args:
-            matrix: x_rs.
+            matrix: The number of arcs x_rs from each vertex (row) to each column, such as an adjacency matrix.
             pad: Round the shapes up, so that networks of similar size share compiled code.
-            own_columns: The columns whose tail each vertex is, vertices × layers. By default a square's diagonal.
-            power: w, for a model that is tempered where each link is counted twice.
+            own_columns: The columns whose tail each vertex is, vertices × layers. By default, in a square
+                matrix, column s belongs to vertex s.
+            power: ½ where each link is counted from both ends. The affinity model raises its likelihood to this
+                power, and the paper's ignores it.
             held: For each vertex the number of its held group, or −1.
             sides: For each vertex 0 or 1; no community mixes them.
 

@@ -61,7 +61,7 @@ def simulate_tails(
         key: The source of randomness.
         labels: The partition.
         heads: The head of each arc.
-        columns: L.
+        columns: The number of columns, L.
         hyperparameters: The model's own; α and θ do not matter.
         seen: The columns that these arcs have in the data. They go in the urns first, for the posterior predictive.
         column_labels: The community of each column's tail, or −1. The paper's model does without.
