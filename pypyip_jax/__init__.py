@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from pypyip_jax.api import Fit, fit, load, simulate
     from pypyip_jax.estimator import PYPIP
     from pypyip_jax.network import datasets
-    from pypyip_jax.network.labels.labels import LabelTable
+    from pypyip_jax.network.labels.label_table import LabelTable
     from pypyip_jax.network.network import Network
     from pypyip_jax.network.readers.read import read_network
     from pypyip_jax.posterior import metrics
@@ -43,7 +43,7 @@ _MODULES = {"datasets": "network.datasets", "kernels": "kernels", "metrics": "po
 _HOMES = {
     "api": ("Fit", "fit", "load", "simulate"),
     "estimator": ("PYPIP",),
-    "network.labels.labels": ("LabelTable",),
+    "network.labels.label_table": ("LabelTable",),
     "network.network": ("Network",),
     "network.readers.read": ("read_network",),
     "workflows.running": ("Interrupted",),

@@ -14,7 +14,7 @@ from pypyip_jax.display import graph_files, summary, tables
 from pypyip_jax.display.methods import methods_paragraph
 from pypyip_jax.errors import InputError
 from pypyip_jax.files import replacing
-from pypyip_jax.network.formulas import guarded
+from pypyip_jax.network.escaping import guarded
 from pypyip_jax.options import check_choice
 from pypyip_jax.posterior.estimates import Estimates
 

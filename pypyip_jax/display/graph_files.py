@@ -11,8 +11,7 @@ import pandas as pd
 
 from pypyip_jax.display.colours import colours_of
 from pypyip_jax.display.text import visible
-from pypyip_jax.network.literals import is_literal
-from pypyip_jax.network.readers.graphs.graph_xml import EXACT_NAME
+from pypyip_jax.network.escaping import EXACT_NAME, is_literal
 from pypyip_jax.posterior.estimates import Estimates
 
 TYPES = {"community": "long", "confidence": "double", "side": "long", EXACT_NAME: "string"}

@@ -15,7 +15,7 @@ from pypyip_jax.display.colours import colours_of
 from pypyip_jax.display.methods import methods_paragraph
 from pypyip_jax.display.text import counted, symbol, visible
 from pypyip_jax.display.vertices import DOUBTFUL_BELOW, Vertices
-from pypyip_jax.network.labels.labelling import label_vertices
+from pypyip_jax.network.labels.matching import label_vertices
 from pypyip_jax.posterior.estimates import Estimates
 
 LONGEST_NAME = 80

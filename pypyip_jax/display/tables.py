@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pypyip_jax.network.readers.tables.edge_table import SIDE_TITLES
+from pypyip_jax.network.escaping import SIDE_TITLES
 from pypyip_jax.posterior.estimates import Estimates
 
 PARTNERS, MISSING_LINKS = 10, 100

@@ -19,9 +19,10 @@ from pypyip_jax.model.catalogue import MODELS
 from pypyip_jax.model.hyperparameters import Hyperparameter, Priors
 from pypyip_jax.model.likelihood import Likelihood
 from pypyip_jax.network.columns import Direction, Evidence, WeightAs, build_evidence
-from pypyip_jax.network.labels.labelling import label_vertices
+from pypyip_jax.network.labels.matching import label_vertices
 from pypyip_jax.network.lookup import Lookup
-from pypyip_jax.network.network import Network, ReadOptions
+from pypyip_jax.network.network import Network
+from pypyip_jax.network.readers.common.links import ReadOptions
 from pypyip_jax.network.readers.read import read_network
 from pypyip_jax.options import check_option_names
 

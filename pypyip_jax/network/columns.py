@@ -1,4 +1,4 @@
-"""Direction, layers and weights, all as columns of one sparse matrix."""
+"""The evidence that a model sees: direction, layers and weights, all as columns of one sparse matrix."""
 
 from typing import Any, Literal, NamedTuple
 
@@ -26,18 +26,18 @@ class Evidence(NamedTuple):
 
     @property
     def layer_names(self) -> list[str]:
-        """Such as "2020, strong"."""
+        """The name of each layer of one direction, such as "2020, strong"."""
         return [", ".join(str(word) for word in layer if word is not None) or "all" for layer in self.layers]
 
     @property
     def own_columns(self) -> np.ndarray:
-        """The columns whose tail each head is: heads × layers."""
+        """For each head, the columns in which it is the tail: heads × layers."""
         layers = np.arange(len(self.layers) * len(self.directions))
         return np.searchsorted(self.tails, self.heads)[:, None] + len(self.tails) * layers
 
 
 def build_evidence(network: Network, direction: Direction = "both", weight_as: WeightAs = "classes") -> Evidence:
-    """One layer of columns for each direction, each layer of the network, and each class of weight."""
+    """A network's matrix of evidence, with a layer of columns for each direction, layer and class of weight."""
     if direction not in ("both", "out", "in"):
         raise InputError(f"`direction` is 'both', 'out' or 'in', not {direction!r}.")
     if weight_as not in ("classes", "counts"):
@@ -76,7 +76,7 @@ def build_evidence(network: Network, direction: Direction = "both", weight_as: W
 
 
 def weight_classes(links: sparse.csr_array, fitted: np.ndarray) -> dict[str | None, sparse.csr_array]:
-    """Weak and strong links, split at the median of the positive `fitted` weights, and negative ones."""
+    """The links as weak, strong and negative ones. The first two part at the median of the positive `fitted`."""
     weights, positive = links.data, fitted[fitted > 0]
     median = np.quantile(positive, 0.5, method="lower") if len(positive) else 0
     # Links that tie with the median go wherever they leave the classes more even.

@@ -1,8 +1,6 @@
 """From the names that a user gives to the numbers of a network's vertices."""
 
-import ast
 from collections.abc import Hashable
-from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +9,7 @@ import pandas as pd
 from pandas.api.types import is_list_like
 
 from pypyip_jax.errors import InputError
+from pypyip_jax.network.escaping import parse_literal
 from pypyip_jax.network.names import as_index
 from pypyip_jax.network.network import Network
 from pypyip_jax.network.spellings import MISSING, Spellings
@@ -23,7 +22,7 @@ USUAL_SIDES = {"source": 0, "target": 1, "row": 0, "column": 1}
 
 
 class Lookup:
-    """Finds vertices by name. Where two sides share names, a vertex is (side, name), or its bare name on a side."""
+    """Finds a network's vertices by name. Where two sides share names, a vertex is (side, name) or a bare name."""
 
     def __init__(self, network: Network) -> None:
         self.network, self._everyone = network, Spellings(network.names)
@@ -47,27 +46,34 @@ class Lookup:
         return None
 
     def side_called(self, title: Any) -> int | None:
-        """The side that has this title, or for which it is a usual word."""
+        """The side, 0 or 1, that has this title or for which it is a usual word, such as "source"."""
         return USUAL_SIDES.get(str(title)) if (side := self.side_titled(title)) is None else side
 
     def find(self, names: Any, side: int | None = None) -> np.ndarray:
-        """Each name's vertex, or `MISSING` or `ON_BOTH_SIDES`. A bare name is sought only on the `side`, if given."""
+        """The vertex of each name, or `MISSING` or `ON_BOTH_SIDES`. A bare name is sought on the `side`, if given."""
         wanted = self._as_wanted(names)
         if side is not None and not self.side_titles:
             return self._find_on(side, wanted)
         found = self._everyone.find(wanted)
         if len(rest := np.flatnonzero(found < 0)) and self.side_titles:
             stated, bare = zip(*(self._side_and_name(name, side) for name in wanted[rest].tolist()), strict=True)
-            first, second = (
-                np.where(np.array(stated) == 1 - own, MISSING, self._find_on(own, as_index(bare))) for own in (0, 1)
-            )
+            sides, names = np.array(stated), as_index(bare)
+            first, second = (np.where(sides == 1 - own, MISSING, self._find_on(own, names)) for own in (0, 1))
             found[rest] = np.where((first >= 0) & (second >= 0), ON_BOTH_SIDES, np.maximum(first, second))
         return found
 
     def locate(self, names: Any, *, must_exist: bool = True) -> np.ndarray:
-        """The numbers of these vertices, or −1. One name stands for a list of one."""
+        """The vertex of each name, or of a single one. An unknown name is refused, or is −1 unless `must_exist`."""
         wanted = self._as_wanted([names] if self._is_one_name(names) else names)
-        return self._checked(self.find(wanted), wanted, must_exist=must_exist)
+        found = self.find(wanted)
+        if (twofold := found == ON_BOTH_SIDES).any():
+            name = wanted[twofold].tolist()[0]
+            choices = " or ".join(repr((title, name)) for title in self.side_titles)
+            raise InputError(f"Both sides have a vertex {name!r}. Name it with its side: {choices}.")
+        if must_exist and (found < 0).any():
+            stranger = wanted[found < 0].tolist()[0]
+            raise InputError(f"The network has no vertex {stranger!r}. Name them like its first, {self.first_name!r}.")
+        return found
 
     def locate_pairs(self, pairs: Any, *, as_links: bool = True) -> tuple[np.ndarray, np.ndarray]:
         """The sources and targets of one pair, a list of them, a table with one on each row, or a tuple of two arrays.
@@ -109,7 +115,7 @@ class Lookup:
         return [pair[0] for pair in pairs], [pair[1] for pair in pairs]
 
     def _is_one_name(self, value: Any) -> bool:
-        """A tuple may be one vertex's name, or several names."""
+        """Whether a value is one vertex's name rather than several. A tuple may be either."""
         if not isinstance(value, tuple | frozenset):
             return not is_list_like(value)
         if not all(isinstance(part, Hashable) for part in value) or (self.find(value) != MISSING).all():
@@ -121,22 +127,10 @@ class Lookup:
         dtype = object if self.network.names.dtype == object else None
         return pd.Index(names, dtype=dtype, tupleize_cols=False).to_flat_index()
 
-    def _checked(self, found: np.ndarray, wanted: pd.Index, *, must_exist: bool) -> np.ndarray:
-        if (twofold := found == ON_BOTH_SIDES).any():
-            name = wanted[twofold].tolist()[0]
-            choices = " or ".join(repr((title, name)) for title in self.side_titles)
-            raise InputError(f"Both sides have a vertex {name!r}. Name it with its side: {choices}.")
-        if must_exist and (found < 0).any():
-            stranger = wanted[found < 0].tolist()[0]
-            raise InputError(f"The network has no vertex {stranger!r}. Name them like its first, {self.first_name!r}.")
-        return found
-
     def _side_and_name(self, name: Any, default: int | None) -> tuple[int, Any]:
         """The side that a name states, or else the default or −1, and the bare name."""
-        parts = name
-        if isinstance(name, str) and name.startswith("('"):  # as a table of results writes a tuple
-            with suppress(SyntaxError, TypeError, ValueError):
-                parts = ast.literal_eval(name)
+        is_spelt_out = isinstance(name, str) and name.startswith("('")  # as a table of results writes a tuple
+        parts = parse_literal(name) if is_spelt_out else name
         is_pair = self.side_titles and isinstance(parts, tuple) and len(parts) == 2 and isinstance(parts[1], Hashable)
         if is_pair and (side := self.side_called(parts[0])) is not None:
             return side, parts[1]
@@ -162,7 +156,7 @@ def titles_of_sides(network: Network) -> tuple[str, ...]:
 
 
 def bare_names(network: Network) -> pd.Index:
-    """The names without the titles of their sides."""
+    """The names of a network's vertices without the titles of their sides."""
     return as_index(name[1] for name in network.names) if titles_of_sides(network) else network.names
 
 

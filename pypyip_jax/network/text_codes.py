@@ -2,12 +2,13 @@
 
 import os
 import unicodedata
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pypyip_jax.network.formulas import unguarded
+from pypyip_jax.network.escaping import unguarded
 
 # Beyond this many cells, one hash table of all texts would miss the cache at nearly every look-up.
 MOST_CELLS_UNDIVIDED = 2**20
@@ -16,7 +17,7 @@ TEXTS_PER_SORT = 2**15
 
 
 def encode(chunks: list[pa.Array]) -> tuple[np.ndarray, np.ndarray]:
-    """Each cell's code, and the texts that the codes stand for. A blank is -1. It empties `chunks` to save memory."""
+    """The code of each cell, with -1 for a blank, and the text of each code. Empties `chunks` to save memory."""
     codes, texts = _by_bucket(chunks) if sum(map(len, chunks)) > MOST_CELLS_UNDIVIDED else _at_once(chunks)
     cleaned = _unguarded(pc.utf8_trim_whitespace(texts))
     merged = np.arange(len(texts), dtype=np.int32)
@@ -27,6 +28,12 @@ def encode(chunks: list[pa.Array]) -> tuple[np.ndarray, np.ndarray]:
     if (merged != np.arange(len(texts))).any():
         codes = merged[codes]
     return codes, cleaned.to_numpy(zero_copy_only=False)
+
+
+def as_arrow(texts: Iterable[str]) -> pa.Array:
+    """Texts as one contiguous Arrow array."""
+    array = pa.array(texts, pa.large_string())
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 
 def text_order(texts: pa.Array) -> np.ndarray:
@@ -60,7 +67,7 @@ def _at_once(chunks: list[pa.Array]) -> tuple[np.ndarray, pa.Array]:
 
 
 def _by_bucket(chunks: list[pa.Array]) -> tuple[np.ndarray, pa.Array]:
-    """Sort each chunk into buckets that share no text, and number one bucket at a time."""
+    """Codes and distinct texts, found for one bucket of texts at a time so that each hash table stays small."""
     codes = np.empty(sum(map(len, chunks)), np.int32)
     parts = np.split(codes, np.cumsum([len(chunk) for chunk in chunks[:-1]], dtype=int))
     buckets, bounds, texts, count = [], [], [], 0
@@ -95,9 +102,8 @@ def _buckets(chunk: pa.Array) -> np.ndarray:
 def _bytes_of(texts: pa.Array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Where each text starts and stops among the bytes of all; and those bytes, with one to spare."""
     _, offsets, letters = texts.buffers()
-    bounds = np.frombuffer(offsets, np.int32 if texts.type == pa.string() else np.int64)[texts.offset :][
-        : len(texts) + 1
-    ]
+    offset_type = np.int32 if texts.type == pa.string() else np.int64
+    bounds = np.frombuffer(offsets, offset_type)[texts.offset : texts.offset + len(texts) + 1]
     return bounds[:-1], bounds[1:], np.append(np.frombuffer(letters or b"", np.uint8)[: bounds[-1]], np.uint8(0))
 
 

@@ -1,9 +1,9 @@
-"""What the titles of columns say."""
+"""What the titles of columns, sheets and other parts of a file say, and which of them an option names."""
 
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from pypyip_jax.errors import InputError
@@ -42,10 +42,11 @@ _MEASURE_WORD = re.compile(
 _NOMINEE_WORD = re.compile(r"friends?|nom(inee|inations?)?|choices?|alters?|neighbou?rs?|contacts?|peers?|picks?")
 # Titles of row numbers, as R, pandas and databases write them.
 _ROW_NUMBERS = re.compile(r"|#|x|id|index|row|no\.?|unnamed: 0|(edge|link|row|interaction)[ _.]?id", re.IGNORECASE)
+WEIGHT_TITLES = "weight", "weights", "value"  # what `weight=True` stands for
 
 
-class Twins(NamedTuple):
-    """Two columns whose titles match, as from_user and to_user do."""
+class TitlePair(NamedTuple):
+    """Two columns whose titles belong together, as from_user and to_user do."""
 
     places: tuple[int, int]
     stem: str  # what the titles have in common
@@ -67,46 +68,47 @@ def words_of(title: Any) -> list[str]:
     return re.findall(r"[^\W\d_]+|\d+", spaced.lower())
 
 
-def find_ends(
-    titles: Iterable[Any], pairs: Iterable[tuple[str, str]] = END_TITLES + TWO_MODE_TITLES
-) -> tuple[int, int] | None:
+def find_ends(titles: Iterable[Any]) -> tuple[int, int] | None:
     """The places of two titles such as Source and Target, FromNodeId and ToNodeId, or node_1 and node_2."""
-    titles, pairs = list(titles), tuple(pairs)
-    if pairs == TWO_MODE_TITLES:
-        return next((twins.places for twins in _bare_twins(titles, pairs)), None)
-    # A bare i or a is far more likely a vertex than a title, and so is "Actor A".
-    found = [
-        twins
-        for twins in find_twins(titles, pairs)
-        if not twins.counted or (twins.stem and not _FILLER.sub("", twins.stem) and len(set(titles)) > 1)
-    ]
-    return found[0].places if found else None
+    titles = list(titles)
+    for pair in find_title_pairs(titles):
+        # A bare i or a is far more likely a vertex than a title, and so is "Actor A".
+        if not pair.counted or (pair.stem and not _FILLER.sub("", pair.stem) and len(set(titles)) > 1):
+            return pair.places
+    return None
 
 
-def find_twins(titles: Iterable[Any], pairs: Iterable[tuple[str, str]] = END_TITLES + TWO_MODE_TITLES) -> list[Twins]:
+def are_two_kinds(titles: list[Any]) -> bool:
+    """Whether titles name the two sides of two-mode data, as user and item do."""
+    return bool(_bare_pairs(titles, TWO_MODE_TITLES))
+
+
+def find_title_pairs(titles: Iterable[Any]) -> list[TitlePair]:
     """Every pair of titles that could name the ends of a link, the plainest first."""
-    titles, pairs = list(titles), tuple(pairs)
+    titles = list(titles)
     by_stem: dict[tuple[str, ...], dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for place, title in enumerate(titles):
         if any(word.isalpha() for word in words_of(title)):
             for stem, word in _stems(words_of(title)):
                 by_stem[stem][word].append(place)
-    found = {twins.places: twins for twins in _bare_twins(titles, pairs)}
+    found = {pair.places: pair for pair in _bare_pairs(titles, END_TITLES + TWO_MODE_TITLES)}
     for stem, places in by_stem.items():
-        for first, second in (*(pair for pair in pairs if pair not in TWO_MODE_TITLES), *_COUNTERS):
+        for first, second in END_TITLES + _COUNTERS:
             both = places.get(first, []) + places.get(second, []) * (first != second)
             counted = (first, second) in _COUNTERS
             in_series = counted and _NEXT_COUNTER.get(second) in places
             if len(both) == 2 and first in places and second in places and not in_series:
-                found.setdefault((both[0], both[1]), Twins((both[0], both[1]), " ".join(stem), counted))
-    return sorted(found.values(), key=lambda twins: (twins.counted, bool(twins.stem)))
+                found.setdefault((both[0], both[1]), TitlePair((both[0], both[1]), " ".join(stem), counted))
+    return sorted(found.values(), key=lambda pair: (pair.counted, bool(pair.stem)))
 
 
-def _bare_twins(titles: list[Any], pairs: Iterable[tuple[str, str]]) -> list[Twins]:
-    """Titles that are nothing but a pair of words, and fillers such as "id"."""
+def _bare_pairs(titles: list[Any], pairs: Iterable[tuple[str, str]]) -> list[TitlePair]:
+    """The pairs of titles that are nothing but these pairs of words, apart from fillers such as "id"."""
     words = [_FILLER.sub("", str(title).lower()) for title in titles]
     known = set(words)
-    return [Twins((words.index(one), words.index(other)), "", False) for one, other in pairs if {one, other} <= known]
+    return [
+        TitlePair((words.index(one), words.index(other)), "", False) for one, other in pairs if {one, other} <= known
+    ]
 
 
 def _stems(words: list[str]) -> Iterable[tuple[tuple[str, ...], str]]:
@@ -146,15 +148,39 @@ def is_row_number_title(title: Any) -> bool:
     return bool(_ROW_NUMBERS.fullmatch(str(title).lstrip("#") or "#"))
 
 
-def find_column(titles: Iterable[Any], wanted: Any, role: str) -> int | None:
-    """The place of the column that an option names, in any letter case. True stands for "weight" or "value"."""
+def places_of(titles: Iterable[Any], wanted: Any) -> list[int]:
+    """The places of the titles that are spelt as `wanted`, or failing that differ only in letter case and padding."""
+    texts, wanted = list(map(str, titles)), str(wanted)
+    exact = [place for place, text in enumerate(texts) if text == wanted]
+    return exact or [place for place, text in enumerate(texts) if text.strip().casefold() == wanted.strip().casefold()]
+
+
+def find_column(titles: Collection[Any], wanted: Any, role: str) -> int | None:
+    """The place of the column that the option `role` names, or None if the option is not given."""
     if wanted is None or wanted is False:
         return None
-    titles = [str(title) for title in titles]
-    for name in ("weight", "weights", "value") if wanted is True else (str(wanted),):
-        for spelling in str, lambda text: text.strip().lower():
-            places = [place for place, title in enumerate(titles) if spelling(title) == spelling(name)]
-            if len(places) == 1:
-                return places[0]
+    for name in WEIGHT_TITLES if wanted is True else [wanted]:
+        if len(places := places_of(titles, name)) == 1:
+            return places[0]
     problem = f"{'more than one' if places else 'no'} column or attribute {role if wanted is True else wanted!r}"
-    raise InputError(f"There is {problem}. Name one of these as `{role}`: {', '.join(titles) or '(there are none)'}.")
+    choices = ", ".join(map(str, titles)) or "(there are none)"
+    raise InputError(f"There is {problem}. Name one of these as `{role}`: {choices}.")
+
+
+def choose_part(titles: Sequence[str], wanted: str | None, kind: str) -> int:
+    """The place of the part that the option `sheet` names, or of the only one. `kind` says what the parts are."""
+    listed = ", ".join(titles[:20]) + ", ..." * (len(titles) > 20)
+    if wanted is None and len(titles) > 1:
+        raise InputError(f"It holds {len(titles)} {kind}: {listed}. Choose one with `sheet` (--sheet).")
+    if len(places := [0] if wanted is None else places_of(titles, wanted)) != 1:
+        raise InputError(f"None of its {kind} is named {wanted!r}. Name one of these as `sheet` (--sheet): {listed}.")
+    return places[0]
+
+
+def side_titles(titles: list[Any], default: tuple[str, str]) -> tuple[str, str]:
+    """The titles of the two sides of two-mode data: the user's, if there are any and they differ."""
+    first, second = (
+        title if isinstance(title, str) and title and not title.startswith("Unnamed: ") else fallback
+        for title, fallback in zip(titles or default, default, strict=True)
+    )
+    return default if first == second else (first, second)

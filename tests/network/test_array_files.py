@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.io import savemat
 
 from pypyip_jax import InputError
-from pypyip_jax.network.readers import limits
+from pypyip_jax.network.readers.common import limits
 from tests.network.support import links_of, zipped
 
 CYCLE = np.array([[0, 2, 0], [0, 0, 1], [1, 0, 0]])

@@ -105,6 +105,38 @@ def test_two_columns_of_names_and_what_follows(read, text):
     assert pairs_of(read(text)) == {frozenset(line.split()[:2]) for line in text.splitlines() if line[0] != "%"}
 
 
+def outcome(read, rows, ends):
+    """Whether whole numbers without a header give the links in the columns `ends`. None stands for a message."""
+    try:
+        network = read("".join(" ".join(map(str, row)) + "\n" for row in rows))
+    except InputError:
+        return None
+    return pairs_of(network) == {frozenset(map(str, link)) for link in rows[:, ends]}
+
+
+@pytest.mark.parametrize("graph", [nx.karate_club_graph, nx.les_miserables_graph])
+@pytest.mark.parametrize("first_id", [0, 1])
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_published_networks_with_whole_numbers_round_their_ends(read, graph, first_id, shuffled):
+    random = np.random.default_rng(0)
+    rows = np.array(list(nx.convert_node_labels_to_integers(graph(), first_id).edges(data="weight")))
+    rows = random.permutation(rows) if shuffled else rows
+    times, layers = (np.sort(random.integers(1, most, len(rows))) for most in (30, 4))
+    assert outcome(read, rows, [0, 1])
+    assert outcome(read, np.c_[rows, 10**9 + times], [0, 1])
+    assert outcome(read, np.c_[times, rows[:, :2]], [1, 2]) is not False
+    assert outcome(read, np.c_[layers, rows], [1, 2]) is not False
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_weights_that_span_the_ids_are_no_ends_and_times_no_vertices(read, seed):
+    random = np.random.default_rng(seed)
+    links = np.array(nx.barabasi_albert_graph(vertices := 20 + 3 * seed, 2, seed).edges)
+    numbers = random.integers(1, vertices, len(links))
+    assert outcome(read, np.c_[links, numbers], [0, 1])
+    assert outcome(read, np.c_[20 * np.sort(numbers), links], [1, 2]) is not False
+
+
 def test_the_only_columns_that_share_names(read):
     assert pairs_of(read("a likes b\nb likes c\n")) == {frozenset("ab"), frozenset("bc")}
     assert pairs_of(read("year,plant,insect\n2020,rose,bee\n")) >= {frozenset(["rose", "bee"])}

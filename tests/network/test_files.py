@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 
 from pypyip_jax import InputError, read_network
-from pypyip_jax.network.readers.tables import delimited
+from pypyip_jax.network.readers.tables import splitting
 from tests.network.support import links_of, workbook, zipped
 
 
@@ -162,7 +162,7 @@ def test_bad_input_names_its_cause(read, text, options, message):
 
 @pytest.mark.parametrize("line", range(148, 153))
 def test_a_long_row_is_seen_wherever_a_chunk_starts(read, monkeypatch, line):
-    monkeypatch.setattr(delimited, "CHUNK_ROWS", 150)
+    monkeypatch.setattr(splitting, "CHUNK_ROWS", 150)
     with pytest.raises(InputError, match=f"Line {line} has more fields"):
         read("1,2\n" * (line - 1) + "1,2,3,4\n1,2\n")
 

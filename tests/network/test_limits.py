@@ -9,7 +9,7 @@ import pytest
 from pyarrow import parquet
 
 from pypyip_jax import InputError
-from pypyip_jax.network.readers import limits
+from pypyip_jax.network.readers.common import limits
 from tests.network.support import workbook, zipped
 
 REPEATS = b"1 2\n" * 2**19

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from pypyip_jax import InputError, read_network
 from pypyip_jax.network import text_codes
-from pypyip_jax.network.formulas import guarded, unguarded
+from pypyip_jax.network.escaping import guarded, unguarded
 from tests.network.support import links_of, pairs_of
 
 RING = {frozenset(pair) for pair in ("ab", "bc", "cd", "da")}

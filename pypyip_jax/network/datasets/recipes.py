@@ -12,13 +12,13 @@ import pandas as pd
 from scipy import sparse
 
 from pypyip_jax.network.names import as_index
-from pypyip_jax.network.network import ReadOptions, Rows
+from pypyip_jax.network.readers.common.links import Links, ReadOptions
 from pypyip_jax.network.readers.graphs.gml import parse_gml
-from pypyip_jax.network.readers.graphs.graphs import read_graph
+from pypyip_jax.network.readers.graphs.graph import read_graph
 from pypyip_jax.network.readers.graphs.pajek import split_sections
 
 
-class Labelled(NamedTuple):
+class LabelledLinks(NamedTuple):
     """Links between the names in the index of `labels`, which are all text."""
 
     sources: Any
@@ -28,8 +28,8 @@ class Labelled(NamedTuple):
     directed: bool = False
     second_label: str | None = None  # that of the second side, in two-mode data
 
-    def read(self, options: ReadOptions) -> Rows:
-        """In the order in which the same links would come from a file."""
+    def read(self, options: ReadOptions) -> Links:
+        """The links, in the order in which they would come from a file."""
         names = as_index(self.labels.index)
         ends = np.column_stack([names.get_indexer(self.sources), names.get_indexer(self.targets)])
         edges = pd.DataFrame({} if self.weights is None else {"weight": np.asarray(self.weights, float)})
@@ -43,24 +43,26 @@ def _columns(file: Any, separator: str = r"\s+", **arguments: Any) -> list[pd.Se
 
 def _two_tables(
     edges: Path, labels: Path, directed: bool = False, words: dict[str, str] | None = None, **arguments: Any
-) -> Labelled:
+) -> LabelledLinks:
     """An edge list, and a table that starts with the vertex and ends with its label."""
     sources, targets, *_ = _columns(edges, **arguments)
     vertices, *_, values = _columns(labels, **arguments)
-    return Labelled(sources, targets, (values.map(words) if words else values).set_axis(vertices), directed=directed)
+    return LabelledLinks(
+        sources, targets, (values.map(words) if words else values).set_axis(vertices), directed=directed
+    )
 
 
-def _two_sides(sources: Any, targets: Any, weights: Any, sides: dict[str, Any]) -> Labelled:
+def _two_sides(sources: Any, targets: Any, weights: Any, sides: dict[str, Any]) -> LabelledLinks:
     labels = pd.Series({name: label for label, names in sides.items() for name in names})
-    return Labelled(sources, targets, labels, weights, second_label=list(sides)[1])
+    return LabelledLinks(sources, targets, labels, weights, second_label=list(sides)[1])
 
 
-def _gml(path: Path, by_label: bool, words: dict[Any, str] | None = None) -> Labelled:
+def _gml(path: Path, by_label: bool, words: dict[Any, str] | None = None) -> LabelledLinks:
     vertices, edges = parse_gml(path.read_bytes())
     name = {number: str(vertex["label"]) if by_label else number for number, vertex in vertices.items()}
     labels = pd.Series({name[number]: vertex["value"] for number, vertex in vertices.items()})
     sources, targets = [name[edge.source] for edge in edges], [name[edge.target] for edge in edges]
-    return Labelled(sources, targets, labels.map(words) if words else labels, directed=bool(edges[0].directed))
+    return LabelledLinks(sources, targets, labels.map(words) if words else labels, directed=bool(edges[0].directed))
 
 
 def _pajek_columns(data: bytes, *places: int) -> list[pd.DataFrame]:
@@ -68,39 +70,43 @@ def _pajek_columns(data: bytes, *places: int) -> list[pd.DataFrame]:
     return [pd.DataFrame(line.split() for line in sections[place].lines.values()) for place in places]
 
 
-def _yeast(path: Path) -> Labelled:
+def _yeast(path: Path) -> LabelledLinks:
     with zipfile.ZipFile(path) as archive:
         vertices, edges, classes = _pajek_columns(archive.read("Yeast.paj"), 1, 2, 5)
     name = vertices[1].str.strip('"').set_axis(vertices[0])
     labels = classes[0].map(lambda number: "TMUCFPGDOERBA"[int(number) - 1]).set_axis(name)
-    return Labelled(edges[0].map(name), edges[1].map(name), labels)
+    return LabelledLinks(edges[0].map(name), edges[1].map(name), labels)
 
 
-def _florida_bay(path: Path) -> Labelled:
+def _florida_bay(path: Path) -> LabelledLinks:
     classes, arcs = _pajek_columns(path.read_bytes(), 1, 4)
     words = {"1": "living", "2": "non-living", "3": "input", "4": "output", "5": "respiration"}
-    return Labelled(arcs[0], arcs[1], classes[0].map(words).rename(lambda row: str(row + 1)), arcs[2], directed=True)
+    return LabelledLinks(
+        arcs[0], arcs[1], classes[0].map(words).rename(lambda row: str(row + 1)), arcs[2], directed=True
+    )
 
 
-def _cora(citations: Path, subjects: Path) -> Labelled:
+def _cora(citations: Path, subjects: Path) -> LabelledLinks:
     cited, citing = _columns(citations, header=None)
     labels = {paper["label"]: paper["gt"] for paper in parse_gml(subjects.read_bytes()).vertices.values()}
-    return Labelled(citing, cited, pd.Series(labels), directed=True)
+    return LabelledLinks(citing, cited, pd.Series(labels), directed=True)
 
 
-def _citeseer(path: Path) -> Labelled:
+def _citeseer(path: Path) -> LabelledLinks:
     with np.load(path) as arrays:
         arcs = sparse.csr_array((arrays["adj_data"], arrays["adj_indices"], arrays["adj_indptr"])).tocoo()
-        return Labelled(arcs.row.astype(str), arcs.col.astype(str), pd.Series(arrays["labels"]).rename(str), None, True)
+        return LabelledLinks(
+            arcs.row.astype(str), arcs.col.astype(str), pd.Series(arrays["labels"]).rename(str), None, True
+        )
 
 
-def _country_language(path: Path) -> Labelled:
+def _country_language(path: Path) -> LabelledLinks:
     countries, languages, shares = _columns(path, header=None, comment="%")
     countries, languages = "c" + countries, "l" + languages
     return _two_sides(countries, languages, shares, {"country": countries, "language": languages})
 
 
-def _movielens(path: Path) -> Labelled:
+def _movielens(path: Path) -> LabelledLinks:
     with zipfile.ZipFile(path) as archive, archive.open("ml-latest-small/ratings.csv") as file:
         users, movies, ratings, _ = _columns(file, ",")
     users, movies = "u" + users, "m" + movies
@@ -113,13 +119,13 @@ def _r_object(path: Path) -> Any:
     return rdata.read_rda(path, default_encoding="utf-8").popitem()[1]
 
 
-def _regulation(path: Path) -> Labelled:
+def _regulation(path: Path) -> LabelledLinks:
     factors, genes = np.reshape(_r_object(path), (2, -1)).tolist()
     labels = dict.fromkeys(genes, "target") | dict.fromkeys(factors, "tf")
-    return Labelled(factors, genes, pd.Series(labels), directed=True)
+    return LabelledLinks(factors, genes, pd.Series(labels), directed=True)
 
 
-def _pollinators(path: Path) -> Labelled:
+def _pollinators(path: Path) -> LabelledLinks:
     visits = _r_object(path).to_pandas()
     plants, insects = visits.index.str.strip(), visits.columns.str.strip()
     links = sparse.coo_array(visits.to_numpy())
@@ -127,13 +133,13 @@ def _pollinators(path: Path) -> Labelled:
 
 
 def _lesmis_groups(graph: Any, path: Path) -> dict[str, int]:
-    """The labelled copy writes Mme.Magloire and CountessdeLo where networkx has MmeMagloire and CountessDeLo."""
+    """The group of each character. The labelled copy writes Mme.Magloire where networkx has MmeMagloire."""
     groups = {node["name"].replace(".", "").lower(): node["group"] for node in json.loads(path.read_bytes())["nodes"]}
     return {name: groups[name.lower()] for name in graph}
 
 
 def _karate_factions(graph: Any) -> dict[int, int]:
-    """Member 8 was of the officer's faction, though he joined the club that networkx records."""
+    """The faction of each member. Member 8 was of the officer's, though he joined the club that networkx records."""
     return {member: 1 if club == "Mr. Hi" and member != 8 else 2 for member, club in graph.nodes(data="club")}
 
 
@@ -146,7 +152,7 @@ SHIPPED: dict[str, tuple[str, Callable[..., dict[Any, Any]]]] = {
     "karate": ("karate_club_graph", _karate_factions),
     "southern-women": ("davis_southern_women_graph", _women_and_events),
 }
-DOWNLOADED: dict[str, Callable[..., Labelled]] = {
+DOWNLOADED: dict[str, Callable[..., LabelledLinks]] = {
     "adjnoun": partial(_gml, by_label=True, words={0: "adjective", 1: "noun"}),
     "citeseer": _citeseer,
     "cora": _cora,

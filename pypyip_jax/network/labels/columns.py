@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from pypyip_jax.errors import InputError
-from pypyip_jax.network.readers.tables.cells import Cells, is_number, kinds_of, spread
+from pypyip_jax.network.readers.common.table import Cells, sample_rows
+from pypyip_jax.network.readers.common.values import is_number, kinds_of
 from pypyip_jax.network.spellings import MISSING, plain_spelling
-from pypyip_jax.network.titles import find_column, is_row_number_title
+from pypyip_jax.network.titles import is_row_number_title, places_of
 
 VERTEX_TITLES = re.compile(r"((vertex|node|user|item|gene|cell|person|actor|member)[ _.]?)?(id|name)?|species|barcode")
 LABEL_TITLES = re.compile(
@@ -30,7 +31,7 @@ ENOUGH_ROWS = 5  # for values that never repeat to be no accident
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """One column of a table, below its title."""
+    """One column of a table of labels, below its title, and the vertices that its cells name."""
 
     place: int  # −1 for a DataFrame's index
     title: str  # empty if it has none
@@ -40,22 +41,22 @@ class Column:
 
     @property
     def called(self) -> str:
-        """What an option calls it: its title, or else its place from 1."""
+        """What an option calls the column: its title, or else its place from 1."""
         return self.title or str(self.place + 1)
 
     @cached_property
     def distinct(self) -> np.ndarray:
-        """Its different values, in order of appearance."""
+        """The column's different values, in order of appearance."""
         return self.texts[pd.unique(self.codes[self.codes >= 0])]
 
     @cached_property
     def filled(self) -> int:
-        """How many of its cells are not blank."""
+        """The number of cells that are not blank."""
         return int(np.count_nonzero(self.codes >= 0))
 
     @cached_property
     def matches(self) -> int:
-        """How many different vertices it names."""
+        """The number of different vertices that the column names."""
         return len(pd.unique(self.codes[self.vertices != MISSING]))
 
     @property
@@ -65,29 +66,29 @@ class Column:
 
     @property
     def looks_like_names(self) -> bool:
-        """Whether it gives every row a value of its own, and so groups nothing."""
+        """Whether the column gives every row a value of its own, and so groups nothing."""
         return len(self.distinct) >= ENOUGH_ROWS and self.is_unique
 
     @cached_property
     def is_numeric(self) -> bool:
-        """Whether its values are numbers."""
+        """Whether the column's values are numbers."""
         return bool(len(self._sample) and is_number(kinds_of(self._sample)).all())
 
     @cached_property
     def is_measurement(self) -> bool:
-        """Whether it holds fractions, as confidences and centralities are."""
+        """Whether the column holds fractions, as confidences and centralities are."""
         return self.is_numeric and any(re.search(r"[.,]\d*[1-9]|e-", str(value)) for value in self._sample)
 
     @cached_property
     def counts_rows(self) -> bool:
-        """Whether it runs 0, 1, 2 or 1, 2, 3 to its end."""
-        rows = spread(len(self.codes))
+        """Whether the column runs 0, 1, 2 or 1, 2, 3 to its end."""
+        rows = sample_rows(len(self.codes))
         texts = [plain_spelling(text) for text in self.texts[self.codes[rows]]]
         return self.filled == len(self.codes) and texts in ((rows + start).astype(str).tolist() for start in (0, 1))
 
     @cached_property
     def labels(self) -> np.ndarray:
-        """Its values, with None for a blank or a missing value."""
+        """The column's values, with None for a blank or a missing value."""
         codes, distinct = pd.factorize(self.codes)
         values = np.where(distinct < 0, np.array(None), self.texts[distinct])
         values[[isinstance(value, str) and value.strip() in NO_LABEL for value in values]] = None
@@ -95,16 +96,16 @@ class Column:
 
     @cached_property
     def groups(self) -> np.ndarray:
-        """Its labels as numbers, which are equal for two columns that group the rows alike."""
+        """The column's labels as numbers, which are equal for two columns that group the rows alike."""
         return pd.factorize(self.labels)[0]
 
     def is_titled(self, titles: re.Pattern) -> bool:
-        """Whether it has one of these titles."""
+        """Whether the column's title fits a pattern."""
         return bool(self.title and titles.fullmatch(self.title.lower()))
 
     @cached_property
     def _sample(self) -> np.ndarray:
-        values = self.distinct[spread(len(self.distinct))]
+        values = self.distinct[sample_rows(len(self.distinct))]
         return values[np.array([str(value) not in NO_LABEL for value in values], bool)]
 
 
@@ -120,10 +121,8 @@ def columns_of(cells: Cells, titles: list[str], vertex_of_text: np.ndarray) -> l
 def column_called(columns: list[Column], wanted: Any, role: str) -> Column:
     """The column that an option names, by its title or its place from 1."""
     for names in [column.title for column in columns], [column.place + 1 for column in columns]:
-        try:
-            return columns[find_column(names, str(wanted), role) or 0]
-        except InputError:
-            continue
+        if len(places := places_of(names, wanted)) == 1:
+            return columns[places[0]]
     raise _choice(f"There is no one column {wanted!r}.", role, columns)
 
 
@@ -230,7 +229,7 @@ def _preferring(columns: list[Column], test: Callable[[Column], bool]) -> list[C
 
 
 def _numbers_rows(column: Column, columns: list[Column]) -> bool:
-    """Under a header, pandas' row numbers may be shuffled or have gaps. Without one, they must count."""
+    """Whether a column holds row numbers. Under a header they may be shuffled or have gaps; otherwise they count."""
     if not any(other.title for other in columns):
         return not column.place and column.counts_rows
     is_titled_so = is_row_number_title(column.title) and not column.is_titled(VERTEX_TITLES)
@@ -238,19 +237,19 @@ def _numbers_rows(column: Column, columns: list[Column]) -> bool:
 
 
 def _is_display_name(column: Column, columns: list[Column]) -> bool:
-    """Gephi's Label, beside its Id, is what a vertex is shown as."""
+    """Whether a column is Gephi's Label beside its Id, which is what a vertex is shown as."""
     is_gephi = len(columns) > 2 and column.title.lower() == "label" and "id" in (c.title.lower() for c in columns)
     return is_gephi and 4 * len(column.distinct) >= 3 * column.filled
 
 
 def _is_row_names(column: Column, vertex: Column) -> bool:
-    """A copy of the vertices' names, or row numbers in front of titled names."""
+    """Whether a column is a copy of the vertices' names, or row numbers in front of titled names."""
     is_copy = len(column.codes) >= ENOUGH_ROWS and np.array_equal(column.vertices, vertex.vertices)
     return is_copy or (column.place < vertex.place and bool(vertex.title) and _numbers_rows(column, [vertex]))
 
 
 def _lists_other_vertices(column: Column, vertex: Column) -> bool:
-    """Whether its values are further vertices, as where each column is a community. Numbers may be so by chance."""
+    """Whether a column holds further vertices, as where each column is a community. Numbers may by chance."""
     are_vertices = column.matches >= max(column.filled - 1, 2) and not column.is_numeric  # but for a title
     return are_vertices and not np.isin(column.vertices[column.vertices >= 0], vertex.vertices).any()
 

@@ -5,16 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from pypyip_jax.network.labels.columns import (
-    GROUP_TITLES,
-    LABEL_TITLES,
-    NO_LABEL,
-    VERTEX_TITLES,
-    Column,
-    columns_of,
-)
+from pypyip_jax.network.labels.columns import GROUP_TITLES, LABEL_TITLES, NO_LABEL, VERTEX_TITLES, Column, columns_of
 from pypyip_jax.network.lookup import Lookup
-from pypyip_jax.network.readers.tables.cells import TEXT, Cells, kinds_of
+from pypyip_jax.network.readers.common.table import Cells
+from pypyip_jax.network.readers.common.values import TEXT, counts_from, kinds_of
 from pypyip_jax.network.spellings import MISSING
 
 MOST_TITLE_ROWS = 30
@@ -69,18 +63,16 @@ def titles_in(cells: Cells, header: int, vertex_of_text: np.ndarray, *, is_bare_
 def _has_known_titles(
     row: np.ndarray, below: list[Column], names: int, named: list[Any], lookup: Lookup, *, is_vertex: bool
 ) -> bool:
-    """Titles that an option names, that are usual, or that pandas gives to columns without any."""
+    """Whether a row has titles that an option names, that are usual, or that pandas gives to untitled columns."""
     texts = [str(text).lower() for text in row if text is not None]
     returns = [text is not None and text in column.distinct for text, column in zip(row, below, strict=True)]
-    if texts == list(map(str, range(len(texts)))):
+    if counts_from(0, texts):
         is_superfluous = returns[names] or below[names].matches == len(lookup.network.names)
         return row[0] is None or is_superfluous or not (is_vertex or all(column.is_numeric for column in below))
     if {str(title).lower() for title in named if not str(title).isdigit()} & set(texts):
         return True
-    is_label_title = any(
-        not again and LABEL_TITLES.fullmatch(str(text).lower())
-        for text, again in zip(row[1:], returns[1:], strict=True)
-    )
+    unique = (str(text).lower() for text, again in zip(row[1:], returns[1:], strict=True) if not again)
+    is_label_title = any(map(LABEL_TITLES.fullmatch, unique))
     title = str(row[names]).lower()
     is_vertex_title = bool(VERTEX_TITLES.fullmatch(title)) or lookup.side_titled(title) is not None
     if is_vertex:  # a vertex may be called "name"
@@ -89,7 +81,7 @@ def _has_known_titles(
 
 
 def _is_header(row: np.ndarray, below: list[Column], names: int, lookup: Lookup) -> bool | None:
-    """For a row that names no vertex and has no usual title. None if it could be either."""
+    """Whether a row that names no vertex and has no usual title is a header. None if it could be either."""
     others = [(text, column) for text, column in zip(row, below, strict=True) if column.place != names and text]
     if any(text in NO_LABEL or text in column.distinct for text, column in others):
         return False

@@ -1,4 +1,4 @@
-"""Turn whatever the user passed into a `Network`."""
+"""`read_network`, which passes each kind of input to its reader."""
 
 import os
 from pathlib import Path
@@ -10,36 +10,49 @@ from scipy import sparse
 
 from pypyip_jax.errors import InputError
 from pypyip_jax.network import datasets
-from pypyip_jax.network.network import Network, ReadOptions, Rows, assemble
-from pypyip_jax.network.readers.graphs.graphs import read_igraph, read_networkx
-from pypyip_jax.network.readers.tables.edge_table import read_edge_table
+from pypyip_jax.network.network import Network
+from pypyip_jax.network.readers.common.links import Links, ReadOptions, assemble
+from pypyip_jax.network.readers.common.matrix import read_matrix
+from pypyip_jax.network.readers.formats import read_file
+from pypyip_jax.network.readers.graphs.graph import read_igraph, read_networkx
+from pypyip_jax.network.readers.tables.edge_list import read_edge_list
 from pypyip_jax.network.readers.tables.frames import read_array, read_frame
-from pypyip_jax.network.readers.tables.matrices import read_matrix
 from pypyip_jax.options import check_option_names
 from pypyip_jax.paths import as_path
 
 
 def read_network(network: Any, **options: Any) -> Network:
-    """Read a file, a dataset by name, a networkx or igraph graph, a matrix, a DataFrame, (sources, targets) or pairs.
+    """Read a network from a file, a dataset, a graph, a matrix, a DataFrame or lists of ends.
 
     Args:
-        network: What to read.
-        directed: By default what the format or object states; an edge list is undirected.
-        weight: The column or attribute that holds weights, True for a matrix's values, or False for none.
-        layer: The column or attribute that holds each link's kind or time slice.
-        source: The column of sources, by title or by number from "1". Needed only where the table leaves it open.
-        target: Likewise for targets.
-        header: Whether a file's first row holds titles. Needed only where the file leaves it open.
-        layout: "edges", "adjacency" (a vertex and its neighbours on each row) or "matrix", where that is in doubt.
-        two_mode: Sources and targets, or rows and columns, are different vertices even under one name.
-        self_loops: False drops them.
-        sheet: The sheet of a workbook. Needed only where several hold tables.
-        encoding: The encoding of a text file, such as "cp1251". UTF-8, UTF-16 and Windows-1252 need none.
-        separator: The character between fields. By default a tab, semicolon, comma, bar or spaces.
-        decimal: "." or ",". Needed only where a number such as 1,234 could be read either way.
+        network: A path; the name of a dataset; a networkx or igraph graph; a SciPy or NumPy matrix; a DataFrame;
+            a tuple `(sources, targets)` or `(sources, targets, weights)`; or a list of pairs.
+        **options: How to read it. Most input needs none, and a message names the one that settles a doubt.
 
-    >>> read_network((["a", "b"], ["b", "c"]))
-    3 vertices, 2 edges (undirected)
+    Keyword Args:
+        directed (bool): By default what the format or object states; an edge list is undirected.
+        weight (str | bool): The column or attribute of weights, True for a matrix's values, or False for none.
+        layer (str): The column or attribute that holds each link's kind or time slice.
+        source (str): The column of sources, by its title or its number from "1".
+        target (str): The column of targets, by its title or its number from "1".
+        header (bool): Whether a file's first row holds titles.
+        layout (str): "edges", "adjacency" (a vertex and its neighbours on each row) or "matrix".
+        two_mode (bool): Whether sources and targets, or rows and columns, are different vertices even under one name.
+        self_loops (bool): False drops them.
+        sheet (str): The sheet of a workbook, or the network or matrix in a file that holds several.
+        encoding (str): The encoding of a text file, such as "cp1251". UTF-8, UTF-16 and Windows-1252 need none.
+        separator (str): The character between fields. By default a tab, semicolon, comma, bar or spaces.
+        decimal (str): "." or ",", where a number such as 1,234 could be read either way.
+
+    Returns:
+        The network. Printing it shows how it was read.
+
+    Raises:
+        InputError: If the input cannot be read, or can be read in two ways.
+
+    Examples:
+        >>> read_network((["a", "b"], ["b", "c"]))
+        3 vertices, 2 edges (undirected)
     """
     check_option_names(options, vars(ReadOptions()))
     chosen = ReadOptions(**options)
@@ -49,16 +62,14 @@ def read_network(network: Any, **options: Any) -> Network:
         return network
     if isinstance(network, str) and network in datasets.names() and not Path(network).is_file():
         return datasets.load(network, **options).network
-    return assemble(_read_rows(network, chosen), chosen)
+    return assemble(_read_links(network, chosen), chosen)
 
 
-def _read_rows(network: Any, options: ReadOptions) -> Rows:
+def _read_links(network: Any, options: ReadOptions) -> Links:
     if isinstance(network, str | os.PathLike):
         if not (path := as_path(network)).exists():
             known = "" if path.suffix else f", or name a dataset: {', '.join(datasets.names())}"
             raise InputError(f"There is no file {network}. Check the path{known}.")
-        from pypyip_jax.network.readers.files import read_file
-
         return read_file(path, options)
     if hasattr(network, "get_edgelist"):
         return read_igraph(network, options)
@@ -71,14 +82,12 @@ def _read_rows(network: Any, options: ReadOptions) -> Rows:
     if hasattr(network, "__array__"):
         return read_array(np.asarray(network), options)
     if isinstance(network, tuple) and len(network) in (2, 3) and all(map(pd.api.types.is_list_like, network)):
-        if len({len(column) for column in network}) > 1:
-            raise InputError(
-                f"The sources and targets differ in length: {', '.join(str(len(part)) for part in network)}."
-            )
+        if len(set(lengths := [str(len(column)) for column in network])) > 1:
+            raise InputError(f"The sources and targets differ in length: {', '.join(lengths)}.")
         columns = (pd.Series(column).reset_index(drop=True) for column in network)
-        return read_edge_table(pd.DataFrame(dict(zip(("source", "target", "weight"), columns, strict=False))), options)
+        return read_edge_list(pd.DataFrame(dict(zip(("source", "target", "weight"), columns, strict=False))), options)
     if isinstance(network, list) and all(isinstance(row, tuple) and len(row) == 2 for row in network):
-        return read_edge_table(pd.DataFrame(network, columns=["source", "target"], dtype=object), options)
+        return read_edge_list(pd.DataFrame(network, columns=["source", "target"], dtype=object), options)
     raise InputError(
         f"A {type(network).__name__} cannot be read as a network. Give a path, a networkx or igraph graph, "
         "a SciPy or NumPy matrix, a DataFrame, a tuple (sources, targets), or a list of pairs."

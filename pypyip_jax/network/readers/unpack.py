@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from pypyip_jax.errors import InputError
-from pypyip_jax.network.readers.limits import check_expansion
+from pypyip_jax.network.readers.common.limits import check_expansion
 
 DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
@@ -38,7 +38,7 @@ class Content(NamedTuple):
 
 @contextmanager
 def parsing(kind: str) -> Iterator[None]:
-    """Libraries raise all manner of exceptions on a damaged file."""
+    """A context that turns whatever a library raises on a damaged file into an `InputError`."""
     try:
         yield
     except (InputError, MemoryError):
@@ -49,7 +49,7 @@ def parsing(kind: str) -> Iterator[None]:
 
 
 def unpack(path: Path) -> Content:
-    """Compression and archives are known by their first bytes. A workbook and NumPy's .npz stay packed."""
+    """The content of a file, decompressed and out of its archive. A workbook and NumPy's .npz stay packed."""
     name, data = path.name, path.read_bytes()
     stored_bytes = len(data)
     with parsing("a compressed file"):
@@ -76,11 +76,11 @@ def unpack(path: Path) -> Content:
     return Content(PurePosixPath(name).name, data, stored_bytes)
 
 
-def as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, tuple[str, ...]]:
-    """Text in UTF-8 with plain line ends, and a note if it was in another encoding."""
+def as_utf8(content: Content, encoding: str | None) -> tuple[Content, tuple[str, ...]]:
+    """A file's content as UTF-8 with plain line ends, and a note if it was in another encoding."""
     from bs4 import UnicodeDammit
 
-    remedy = "Name its encoding with `encoding` (--encoding), or save it as CSV in UTF-8."
+    data, remedy = content.data, "Name its encoding with `encoding` (--encoding), or save it as CSV in UTF-8."
     if encoding is None and data:
         ordinary = ["utf-8", "windows-1252"]  # tried in turn, unless there is a byte-order mark
         decoded = UnicodeDammit(data, user_encodings=ordinary)
@@ -99,10 +99,17 @@ def as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, tuple[str, ...]]:
     if (place := data.find(b"\0")) >= 0:
         raise InputError(f"Line {len(data[: place + 1].splitlines())} holds a NUL byte, so this is not text. {remedy}")
     note = f"The text is read as {encoding}. If names look wrong, give `encoding` (--encoding)."
-    return data, (note,) * (encoding not in (None, "utf-8"))
+    return content._replace(data=data), (note,) * (encoding not in (None, "utf-8"))
+
+
+def numbered_lines(text: str, comment: str, first: int = 1) -> Iterator[tuple[int, str]]:
+    """Each line that is neither empty nor starts with the pattern `comment`, stripped and with its number."""
+    is_skipped = re.compile(f"$|{comment}").match
+    return (pair for pair in enumerate(map(str.strip, text.split("\n")), first) if not is_skipped(pair[1]))
 
 
 def _network_among(names: list[str]) -> str:
+    """The one member of an archive that can be the network."""
     names = [name for name in names if not _PACKAGING.search(name)]
     names = [name for name in names if _GRAPH_FILE.search(name)] or names
     if len(names) != 1:

@@ -1,1 +1,1 @@
-"""Readers of graph objects and graph formats."""
+"""Readers of graph formats, one in each module. They share `graph`, which also reads networkx and igraph."""

@@ -4,12 +4,13 @@ networkx's reader takes 1e-05 for 1, and refuses repeated edges, vertices withou
 """
 
 import re
-from html.entities import html5
 from typing import Any, NamedTuple
 
 from pypyip_jax.errors import InputError
-from pypyip_jax.network.network import ReadOptions, Rows
-from pypyip_jax.network.readers.graphs.graphs import Attributes, Edge, as_flag, read_records
+from pypyip_jax.network.escaping import unescape
+from pypyip_jax.network.readers.common.links import Links, ReadOptions
+from pypyip_jax.network.readers.graphs.graph import Attributes, Edge, as_flag, read_records
+from pypyip_jax.network.readers.unpack import Content
 
 Pairs = list[tuple[str, Any]]
 
@@ -17,7 +18,6 @@ NAME_ATTRIBUTES = "name", "igraphnxname", "label"  # the second is igraph's spel
 _TOKEN = re.compile(r'#.*+|"[^"]*+"|[\[\]"]|[^\s\[\]"]++')
 _INTEGER = re.compile(r"[+-]?[0-9]++")
 _REAL = re.compile(r"[+-]?([0-9]++\.?+[0-9]*+|\.[0-9]++)(e[+-]?[0-9]++)?", re.IGNORECASE)
-_ENTITY = re.compile(r"&(?:#([0-9]{1,7})|#[xX]([0-9a-fA-F]{1,6})|(\w++));")
 
 
 class Graph(NamedTuple):
@@ -27,9 +27,9 @@ class Graph(NamedTuple):
     edges: list[Edge]
 
 
-def read_gml(data: bytes, options: ReadOptions) -> Rows:
+def read_gml(content: Content, options: ReadOptions) -> Links:
     """The links of a GML file, whose vertices go by their `name`, as igraph writes it, or their `label`."""
-    vertices, edges = parse_gml(data)
+    vertices, edges = parse_gml(content.data)
     for vertex in vertices.values():
         vertex.update({key: str(vertex[key]) for key in NAME_ATTRIBUTES if key in vertex})
     return read_records(vertices, edges, options, NAME_ATTRIBUTES)
@@ -51,25 +51,8 @@ def parse_gml(data: bytes) -> Graph:
         for role, end in ends.items():
             if end not in vertices:
                 raise InputError(f"Edge {place} has the undefined {role} {end}. Add that node, or delete the edge.")
-        own = as_flag(edge.pop("directed", None))
-        edges.append(Edge(ends["source"], ends["target"], edge, directed if own is None else own))
+        edges.append(Edge(ends["source"], ends["target"], edge, as_flag(edge.pop("directed", None), directed)))
     return Graph(vertices, edges)
-
-
-def unescape(text: str) -> str:
-    """Text with letters in place of entities such as &eacute; and &#233;.
-
-    >>> unescape("Jos&eacute; &#38; a&copy=1")  # html.unescape would find a © here
-    'José & a&copy=1'
-    """
-
-    def letter(entity: re.Match[str]) -> str:
-        if entity[3]:
-            return html5.get(f"{entity[3]};", entity[0])
-        code = int(entity[1]) if entity[1] else int(entity[2], 16)
-        return chr(code) if code <= 0x10FFFF and not 0xD800 <= code <= 0xDFFF else entity[0]
-
-    return _ENTITY.sub(letter, text)
 
 
 def _parse(text: str) -> Pairs:

@@ -7,16 +7,18 @@ import json
 from typing import Any
 
 from pypyip_jax.errors import InputError
-from pypyip_jax.network.network import ReadOptions, Rows
-from pypyip_jax.network.readers.graphs.graphs import Attributes, Edge, as_flag, naming_attributes, read_records
-from pypyip_jax.network.readers.parts import choose_part
+from pypyip_jax.network.readers.common.links import Links, ReadOptions
+from pypyip_jax.network.readers.graphs.graph import Attributes, Edge, as_flag, naming_attributes, read_records
+from pypyip_jax.network.readers.unpack import Content
+from pypyip_jax.network.titles import choose_part
 
 ID_KEYS = "id", "key", "name", "label"
+_LINK_KEYS = "source", "target", "weight"  # of a link that is written as a list
 
 
-def read_graph_json(data: bytes, options: ReadOptions) -> Rows:
+def read_graph_json(content: Content, options: ReadOptions) -> Links:
     """The links of a JSON file. They are directed only if it says so."""
-    document = json.loads(data)
+    document = json.loads(content.data)
     if isinstance(document, list):
         document = {"elements": document}
     elif "nodes" not in document and isinstance(document.get("graph"), dict) and "nodes" in document["graph"]:
@@ -44,12 +46,10 @@ def read_graph_json(data: bytes, options: ReadOptions) -> Rows:
 def _nodes_and_links(document: dict[str, Any], options: ReadOptions) -> tuple[list[Attributes], list[Attributes]]:
     graph = document.get("elements", document)
     if isinstance(graph, list):
-        elements = list(map(_flat, graph))
-        is_link = [_keys_in(element, options) is not None and element.get("group") != "nodes" for element in elements]
-        graph = {
-            kind: [element for element, link in zip(elements, is_link, strict=True) if link == (kind == "edges")]
-            for kind in ("nodes", "edges")
-        }
+        elements, graph = graph, {"nodes": [], "edges": []}
+        for element in map(_flat, elements):
+            is_link = _keys_in(element, options) and element.get("group") != "nodes"
+            graph["edges" if is_link else "nodes"].append(element)
     kinds = [kind for kind in ("links", "edges") if graph.get(kind) and isinstance(graph[kind], list)]
     if not kinds and "adjacency" not in graph:
         raise InputError(
@@ -60,10 +60,8 @@ def _nodes_and_links(document: dict[str, Any], options: ReadOptions) -> tuple[li
     nodes = graph.get("nodes", [])
     if isinstance(nodes, dict):
         nodes = [_flat(node) | {"id": own_id} for own_id, node in nodes.items()]
-    return list(map(_flat, nodes)), [
-        dict(zip(("source", "target", "weight"), link, strict=False)) if isinstance(link, list) else _flat(link)
-        for link in links
-    ]
+    links = [dict(zip(_LINK_KEYS, link, strict=False)) if isinstance(link, list) else _flat(link) for link in links]
+    return list(map(_flat, nodes)), links
 
 
 def _flat(element: Any) -> Attributes:
@@ -90,11 +88,8 @@ def _adjacent(ids: list[Any], adjacency: list[list[Attributes]], directed: bool)
     for source, neighbours in zip(ids, adjacency, strict=True):
         links += [neighbour | {"source": source, "target": _as_name(neighbour.pop("id"))} for neighbour in neighbours]
     pairs = {(link["source"], link["target"]) for link in links}
-    return [
-        link
-        for link in links
-        if directed or (link["target"], link["source"]) not in pairs or place[link["source"]] <= place[link["target"]]
-    ]
+    repeats = set() if directed else {pair for pair in pairs if pair[::-1] in pairs and place[pair[0]] > place[pair[1]]}
+    return [link for link in links if (link["source"], link["target"]) not in repeats]
 
 
 def _keys_in(link: Attributes, options: ReadOptions) -> tuple[str, str] | None:
@@ -152,6 +147,4 @@ def _graph_direction(document: dict[str, Any]) -> bool | None:
 
 
 def _link_direction(link: Attributes, default: bool | None) -> bool | None:
-    if as_flag(link.pop("undirected", None)):
-        return False
-    return default if (own := as_flag(link.pop("directed", None))) is None else own
+    return False if as_flag(link.pop("undirected", None)) else as_flag(link.pop("directed", None), default)

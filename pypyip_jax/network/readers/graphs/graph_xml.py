@@ -12,16 +12,20 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from pypyip_jax.errors import InputError
-from pypyip_jax.network.literals import is_literal, parse_literal
-from pypyip_jax.network.network import ReadOptions, Rows
-from pypyip_jax.network.readers.graphs.graphs import Attributes, Edge, holds_weights, naming_attributes, read_records
+from pypyip_jax.network.escaping import EXACT_NAME, is_literal, parse_literal
+from pypyip_jax.network.readers.common.links import Links, ReadOptions
+from pypyip_jax.network.readers.graphs.graph import (
+    Attributes,
+    Edge,
+    as_flag,
+    holds_weights,
+    naming_attributes,
+    read_records,
+)
+from pypyip_jax.network.readers.unpack import Content
 from pypyip_jax.network.titles import find_column
 
-# Where `Fit.export` writes a name that XML's text cannot hold: a number, a tuple, or one with control characters.
-EXACT_NAME = "python_name"
-DIRECTIONS = dict.fromkeys(["directed", "true", "1"], True) | dict.fromkeys(
-    ["undirected", "mutual", "false", "0"], False
-)
+_IS_DIRECTED = {"directed": True, "undirected": False, "mutual": False}
 _NOT_A_GRAPH = "It is XML, but not one graph in GraphML or GEXF. Save one network in one of these formats."
 
 
@@ -60,11 +64,11 @@ class Document:
         return self.defaults[element.tag] | found | own | {key: found[key] for key in found.keys() & {"weight"}}
 
 
-def read_graph_xml(data: bytes, options: ReadOptions) -> Rows:
+def read_graph_xml(content: Content, options: ReadOptions) -> Links:
     """The links of a GraphML or GEXF file. Nested graphs are flattened, and a dynamic graph is taken over all time."""
-    if b"<!ENTITY" in data:
+    if b"<!ENTITY" in content.data:
         raise InputError("It defines XML entities, which can expand without end. Save it without them.")
-    document = _parse(data)
+    document = _parse(content.data)
     vertices, edges, notes = document.vertices, document.edges, []
     _restore_exact_names(vertices)
     if document.format == "gexf":
@@ -72,7 +76,7 @@ def read_graph_xml(data: bytes, options: ReadOptions) -> Rows:
         count, edges = len(edges), list(_over_time(edges, options))
         notes += ["Weights that change with time are summed over their periods."] * (len(edges) > count)
     names = ("label",) if document.format == "gexf" else naming_attributes(vertices)
-    return read_records(vertices, edges, options, (EXACT_NAME, *names)).after(*notes)
+    return read_records(vertices, edges, options, (EXACT_NAME, *names)).with_notes(*notes)
 
 
 def declared_encoding(data: bytes) -> str | None:
@@ -134,7 +138,7 @@ def _elements(data: bytes) -> Iterator[tuple[str, Element]]:
 
 
 def _direction(word: str | None, default: bool | None) -> bool | None:
-    return DIRECTIONS.get((word or "").strip().lower(), default)
+    return _IS_DIRECTED.get(str(word).strip().lower(), as_flag(word, default))
 
 
 def _required(element: Element, key: str) -> str:

@@ -5,24 +5,25 @@ networkx's own readers refuse the NumPy numbers that its writers write, and cut 
 
 import functools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import islice
 
 from pypyip_jax.errors import InputError
-from pypyip_jax.network.literals import parse_literal
-from pypyip_jax.network.network import ReadOptions, Rows
-from pypyip_jax.network.readers.graphs.graphs import Attributes, Edge, read_records
+from pypyip_jax.network.escaping import parse_literal
+from pypyip_jax.network.readers.common.links import Links, ReadOptions
+from pypyip_jax.network.readers.graphs.graph import Attributes, Edge, read_records
+from pypyip_jax.network.readers.unpack import Content, numbered_lines
 
 _SEPARATOR = r"([,;|] |[ \t,;|])"
 _DICTIONARY = re.compile(_SEPARATOR + r"""(\{(?:\}$|['"]))""")
 _HEADING = re.compile(_SEPARATOR + r"([0-9]{1,18})$")
-_COMMENT = re.compile(r"#( |$)")
+_COMMENT = "#( |$)"
 
 
-def read_edge_list(data: bytes, options: ReadOptions) -> Rows:
+def read_networkx_edges(content: Content, options: ReadOptions) -> Links:
     """The links of lines such as `a b {'weight': 2}`, which do not say whether they are directed."""
     edges, separator, parse = [], " ", _attribute_parser(options)
-    for number, line in _lines(data):
+    for number, line in numbered_lines(content.data.decode(), _COMMENT):
         names, own_separator, dictionary = _split(line)
         if line.startswith("#") and not dictionary:
             continue
@@ -39,11 +40,12 @@ def read_edge_list(data: bytes, options: ReadOptions) -> Rows:
     return read_records({}, edges, options)
 
 
-def read_multiline_adjacency(data: bytes, options: ReadOptions) -> Rows:
+def read_multiline_adjacency(content: Content, options: ReadOptions) -> Links:
     """The links of lines such as `a 2`, each followed by that many such as `b {'weight': 2}`."""
     vertices: dict[str, Attributes] = {}
     edges, parse = [], _attribute_parser(options)
-    lines = _lines(re.sub(rb"\A#.*+(?=\n# GMT)", b"", data))  # networkx starts with the command that wrote the file
+    # networkx starts with the command that wrote the file.
+    lines = numbered_lines(re.sub(r"\A#.*+(?=\n# GMT)", "", content.data.decode()), _COMMENT)
     for number, line in lines:
         if not (heading := _HEADING.search(line)):
             raise InputError(f"Line {number} is not a vertex and the number of its neighbours. Correct it.")
@@ -51,19 +53,12 @@ def read_multiline_adjacency(data: bytes, options: ReadOptions) -> Rows:
         if len(neighbours) < int(heading[2]):
             raise InputError(f"Line {number} declares more neighbours than follow. Save or download it again.")
         vertices[vertex] = {}
-        for own_number, own_line in neighbours:
-            name, _, dictionary = _split(own_line)
+        for number, line in neighbours:
+            name, _, dictionary = _split(line)
             if not dictionary:
-                raise InputError(
-                    f"Line {own_number} is not a neighbour and its attributes, such as b {{}}. Correct it."
-                )
-            edges.append(Edge(vertex, name.strip(), parse(own_number, dictionary)))
+                raise InputError(f"Line {number} is not a neighbour and its attributes, such as b {{}}. Correct it.")
+            edges.append(Edge(vertex, name.strip(), parse(number, dictionary)))
     return read_records(vertices, edges, options)
-
-
-def _lines(data: bytes) -> Iterator[tuple[int, str]]:
-    lines = enumerate(map(str.strip, data.decode().split("\n")), 1)
-    return ((number, line) for number, line in lines if line and not _COMMENT.match(line))
 
 
 def _split(line: str) -> tuple[str, str, str]:

@@ -12,12 +12,13 @@ import numpy as np
 import pandas as pd
 
 from pypyip_jax.errors import InputError
-from pypyip_jax.network.network import ReadOptions, Rows
-from pypyip_jax.network.readers.graphs.gml import unescape
-from pypyip_jax.network.readers.graphs.graphs import distinct_names, read_graph
-from pypyip_jax.network.readers.limits import check_vertices
-from pypyip_jax.network.readers.parts import choose_part
-from pypyip_jax.network.readers.tables.matrices import read_matrix
+from pypyip_jax.network.escaping import unescape
+from pypyip_jax.network.readers.common.limits import check_vertices
+from pypyip_jax.network.readers.common.links import Links, ReadOptions
+from pypyip_jax.network.readers.common.matrix import read_matrix
+from pypyip_jax.network.readers.graphs.graph import distinct_names, read_graph
+from pypyip_jax.network.readers.unpack import Content, numbered_lines
+from pypyip_jax.network.titles import choose_part
 
 PAJEK_SECTIONS = "arcs", "edges", "arcslist", "edgeslist", "matrix"
 INFOMAP_SECTIONS = "links", "bipartite", "intra", "inter", "multilayer", "multiplex"
@@ -54,30 +55,26 @@ class Link(NamedTuple):
 def split_sections(data: bytes) -> list[Section]:
     """The sections of a file, without comments and empty lines."""
     sections: list[Section] = []
-    for number, line in enumerate(map(str.strip, data.decode().split("\n")), 1):
+    for number, line in numbered_lines(data.decode(), "[%#]"):
         if heading := re.match(r"\*(\w+)\s*(.*)", line):
             sections.append(Section(heading[1].lower(), heading[2], {}))
-        elif line and line[0] not in "%#":
+        else:
             sections[-1].lines[number] = line
     return sections
 
 
-def read_pajek(data: bytes, options: ReadOptions) -> Rows:
+def read_pajek(content: Content, options: ReadOptions) -> Links:
     """The links of one network, with the attributes `weight` and Pajek's `relation` or Infomap's `layer`."""
-    vertices, *sections = _choose_network(split_sections(data), options.sheet)
+    vertices, *sections = _choose_network(split_sections(content.data), options.sheet)
     keywords = {section.keyword for section in sections}
     count, first_side, *_ = *vertices.numbers, 0, 0
-    check_vertices(count, len(data))
-    table = pd.DataFrame(
-        [
-            (*link, section.keyword.startswith("arcs") or (section.keyword == "matrix" and not first_side))
-            for section in sections
-            for link in (
-                _matrix(section, count, first_side, options) if section.keyword == "matrix" else _links(section)
-            )
-        ],
-        columns=[*Link._fields, "directed"],
-    )
+    check_vertices(count, len(content.data))
+    records = []
+    for section in sections:
+        directed = section.keyword.startswith("arcs") or (section.keyword == "matrix" and not first_side)
+        found = _matrix(section, count, first_side, options) if section.keyword == "matrix" else _links(section)
+        records += [(*link, directed) for link in found]
+    table = pd.DataFrame(records, columns=[*Link._fields, "directed"])
     labels, lines = _labels(vertices)
     mentions = pd.Series([*lines.values(), *table.source, *table.target], [*lines, *table.line, *table.line], int)
     numbers = _vertex_numbers(mentions, count, any_numbers=not keywords.isdisjoint(INFOMAP_SECTIONS))
@@ -86,7 +83,7 @@ def read_pajek(data: bytes, options: ReadOptions) -> Rows:
 
     layer = "relation" if keywords.isdisjoint(INFOMAP_SECTIONS) else "layer"
     stated = {"weight": options.weight or (table.weight != "1").any(), layer: table.layer.notna().any()}
-    rows = read_graph(
+    links = read_graph(
         distinct_names(map(str, numbers.tolist()), map(labels.get, numbers.tolist())),
         np.searchsorted(numbers, table[["source", "target"]]),
         table.rename(columns={"layer": layer})[[title for title in stated if stated[title]]],
@@ -95,7 +92,7 @@ def read_pajek(data: bytes, options: ReadOptions) -> Rows:
         options,
     )
     coupled = not keywords.isdisjoint(["inter", "multilayer", "multiplex"])
-    return rows.after(*["Links from a vertex to itself in another layer are left out."] * coupled)
+    return links.with_notes(*["Links from a vertex to itself in another layer are left out."] * coupled)
 
 
 def _choose_network(sections: list[Section], wanted: str | None) -> list[Section]:

@@ -3,8 +3,9 @@
 import re
 
 from pypyip_jax.errors import InputError
-from pypyip_jax.network.network import ReadOptions, Rows
-from pypyip_jax.network.readers.graphs.graphs import Attributes, Edge, read_records
+from pypyip_jax.network.readers.common.links import Links, ReadOptions
+from pypyip_jax.network.readers.graphs.graph import Attributes, Edge, read_records
+from pypyip_jax.network.readers.unpack import Content, numbered_lines
 
 # The format has no header, but Pathway Commons and many scripts write one.
 _HEADER = re.compile(
@@ -15,14 +16,13 @@ _HEADER = re.compile(
 )
 
 
-def read_sif(data: bytes, options: ReadOptions) -> Rows:
+def read_sif(content: Content, options: ReadOptions) -> Links:
     """The links of lines such as `a pp b c`: a source, the attribute `interaction`, and any number of targets."""
-    text = data.decode()
+    text = content.data.decode()
     separator = options.separator or ("\t" if "\t" in text else None)  # only beside tabs can names hold spaces
     lines = {
         number: [field.strip() for field in line.split(separator) if field.strip()]
-        for number, line in enumerate(text.split("\n"), 1)
-        if line.strip() and not re.match(r"#(\s|$)", line)
+        for number, line in numbered_lines(text, r"#(\s|$)")
     }
     if lines and _has_header(list(lines.values()), options):
         lines = {number: fields[:3] for number, fields in list(lines.items())[1:]}  # further columns are no targets

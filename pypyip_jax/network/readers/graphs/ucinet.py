@@ -3,8 +3,8 @@
 igraph's reader knows no halves, no two-mode data and no second matrix, and only 0 and 1 in a matrix.
 """
 
-import dataclasses
 import re
+from dataclasses import replace
 from itertools import count, islice
 from typing import NamedTuple
 
@@ -12,21 +12,21 @@ import numpy as np
 import pandas as pd
 
 from pypyip_jax.errors import InputError
-from pypyip_jax.network.names import two_sides
-from pypyip_jax.network.network import ReadOptions, Rows
-from pypyip_jax.network.readers.graphs.graphs import distinct_names, read_graph
-from pypyip_jax.network.readers.limits import check_vertices
-from pypyip_jax.network.readers.parts import choose_part
-from pypyip_jax.network.readers.tables.matrices import read_matrix
-from pypyip_jax.network.readers.tables.numerals import as_numbers
-from pypyip_jax.network.titles import find_column
+from pypyip_jax.network.names import numbered_names
+from pypyip_jax.network.readers.common.limits import check_vertices
+from pypyip_jax.network.readers.common.links import Links, ReadOptions, two_mode_links
+from pypyip_jax.network.readers.common.matrix import SIDES, read_matrix
+from pypyip_jax.network.readers.common.values import as_numbers
+from pypyip_jax.network.readers.graphs.graph import distinct_names, read_graph
+from pypyip_jax.network.readers.unpack import Content
+from pypyip_jax.network.titles import choose_part, find_column
 
 MATRIX_LAYOUTS = "fullmatrix", "upperhalf", "lowerhalf"
 LIST_LAYOUTS = "edgelist1", "edgelist2", "nodelist1", "nodelist2", "nodelist1b"
 SHORT_FORMS = {"fm": "fullmatrix", "uh": "upperhalf", "lh": "lowerhalf", "edgelist": "edgelist1", "el1": "edgelist1"}
 SHORT_FORMS |= {"el2": "edgelist2", "nodelist": "nodelist1", "nl1": "nodelist1", "nl2": "nodelist2"}
 MATRIX_ENDS = ["!"], ["|"]  # lines that part one matrix from the next
-MISSING = 1e37  # UCINET writes a missing value as a number above this
+MISSING_VALUE = 1e37  # UCINET writes a missing value as a number above this
 _FIELD = re.compile(r'"([^"\n]*+)"|([^\s,]++)')
 _PHRASE = re.compile(
     r"""(?P<data>data[ \t]*+(?::|$))
@@ -36,6 +36,7 @@ _PHRASE = re.compile(
     | (?P<word>[^\s,=]++)""",
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
+Lines = dict[int, list[str]]  # the fields of each line, by its number
 
 
 class Header(NamedTuple):
@@ -49,17 +50,17 @@ class Header(NamedTuple):
     two_mode: bool
 
 
-def read_dl(data: bytes, options: ReadOptions) -> Rows:
+def read_dl(content: Content, options: ReadOptions) -> Links:
     """The links of a DL file. Several matrices are the attribute `relation`, unless `sheet` chooses one."""
-    text = data.decode()
+    text = content.data.decode()
     header, start = _read_header(text)
-    check_vertices(max(header.sizes.values()), len(data))
+    check_vertices(max(header.sizes.values()), len(content.data))
     numbered = enumerate(text[start:].split("\n"), text.count("\n", 0, start) + 1)
     lines = {number: fields for number, line in numbered if (fields := _fields(line))}
     relations = list(_names(header.labels["matrix"], header.sizes["matrix"], "matrices"))
     chosen = range(len(relations)) if options.sheet is None else [choose_part(relations, options.sheet, "matrices")]
     read = _read_matrices if header.layout in MATRIX_LAYOUTS else _read_lists
-    return read(header, lines, {place: relations[place] for place in chosen}, options)
+    return read(header, lines, {place: relations[place] for place in chosen}, replace(options, decimal="."))
 
 
 def _fields(line: str) -> list[str]:
@@ -104,18 +105,16 @@ def _header(settings: dict[str, str], labels: dict[str, list[str]], embedded: se
 
 
 def _names(labels: list[str], size: int, kind: str) -> pd.Index:
-    """The labels, or without any the numbers from 1."""
+    """The names along one axis: its labels, or without any the numbers from 1."""
     if labels and len(labels) != size:
         raise InputError(
             f"It declares {size:,} {kind}, and has {len(labels):,} labels for them. "
             "Correct the count, or put each label that holds a space in quotes."
         )
-    return distinct_names(map(str, range(1, size + 1)), labels or [None] * size)
+    return distinct_names(numbered_names(size), labels or [None] * size)
 
 
-def _read_matrices(
-    header: Header, lines: dict[int, list[str]], relations: dict[int, str], options: ReadOptions
-) -> Rows:
+def _read_matrices(header: Header, lines: Lines, relations: dict[int, str], options: ReadOptions) -> Links:
     fields = [field for line in lines.values() if line not in MATRIX_ENDS for field in line]
     height, width, matrices = header.sizes["row"], header.sizes["col"], header.sizes["matrix"]
     values = height * width if header.layout == "fullmatrix" else height * (height + 1) // 2
@@ -128,13 +127,13 @@ def _read_matrices(
         )
     layered = find_column(["relation"], options.layer, "layer") is not None
     weighted = find_column(["weight"], options.weight, "weight") is not None
-    options = dataclasses.replace(options, layer=None, weight=weighted or options.weight, decimal=".")
+    options = replace(options, layer=None, weight=weighted or options.weight)
     parts = [_read_matrix(header, fields[place * each : (place + 1) * each], options) for place in relations]
     if not all(part.names.equals(parts[0].names) for part in parts):
         raise InputError("Its matrices have different labels. Choose one with `sheet` (--sheet).")
     sizes = [len(part.sources) for part in parts]
     note = "Its matrices are taken together. Keep them apart with `layer='relation'`, or choose one with `sheet`."
-    return dataclasses.replace(
+    return replace(
         parts[0],
         sources=np.concatenate([part.sources for part in parts]),
         targets=np.concatenate([part.targets for part in parts]),
@@ -145,7 +144,7 @@ def _read_matrices(
     )
 
 
-def _read_matrix(header: Header, fields: list[str], options: ReadOptions) -> Rows:
+def _read_matrix(header: Header, fields: list[str], options: ReadOptions) -> Links:
     height, width = header.sizes["row"], header.sizes["col"]
     given = np.ones((height, width), bool)
     if header.layout != "fullmatrix":
@@ -169,41 +168,37 @@ def _read_matrix(header: Header, fields: list[str], options: ReadOptions) -> Row
 
     matrix = np.zeros(given.shape)
     matrix[given] = as_numbers(np.array(cells, object), options, where, marks=True)
-    matrix[matrix > MISSING] = 0
+    matrix[matrix > MISSING_VALUE] = 0
     if header.layout != "fullmatrix":
         matrix = np.where(given, matrix, matrix.T)
     if row_labels and set(rows) == set(columns):
         matrix, columns = matrix[:, columns.get_indexer(rows)], rows
     elif header.two_mode and options.two_mode is None:
-        options = dataclasses.replace(options, two_mode=True)
+        options = replace(options, two_mode=True)
     return read_matrix(matrix, options, (rows, columns))
 
 
-def _read_lists(header: Header, lines: dict[int, list[str]], relations: dict[int, str], options: ReadOptions) -> Rows:
+def _read_lists(header: Header, lines: Lines, relations: dict[int, str], options: ReadOptions) -> Links:
     table = _listed_links(header, lines)
     two_mode = header.two_mode if options.two_mode is None else options.two_mode
     if two_mode:
         (sources, rows), (targets, columns) = _number(header, table.row, "row"), _number(header, table.col, "col")
-        names, ends = two_sides(rows, columns, ("row", "column")), np.column_stack([sources, targets + len(rows)])
-        sides = (np.arange(len(names)) >= len(rows)).tolist()
+        links = two_mode_links(rows, columns, SIDES, sources, targets)
+        names, ends, sides = links.names, np.column_stack([links.sources, links.targets]), links.second_side
     elif header.two_mode:
         raise InputError("Its rows and columns are different vertices. Leave `two_mode` out.")
     else:
         numbers, names = _number(header, pd.concat([table.row, table.col]), "row")
-        ends, sides = numbers.reshape(2, -1).T, []
-    table["weight"] = as_numbers(
-        table.weight.to_numpy(object),
-        dataclasses.replace(options, decimal="."),
-        lambda place: f"Line {table.index[place]}",
-    )
+        ends, sides = numbers.reshape(2, -1).T, None
+    table["weight"] = as_numbers(table.weight.to_numpy(object), options, lambda row: f"Line {table.index[row]}")
     table["relation"] = table.relation.map(relations)
-    kept = (table.relation.notna() & (table.weight != 0) & (table.weight < MISSING)).to_numpy()
+    kept = (table.relation.notna() & (table.weight != 0) & (table.weight < MISSING_VALUE)).to_numpy()
     stated = {"weight": options.weight or (table.weight[kept] != 1).any(), "relation": len(relations) > 1}
     edges = table.loc[kept, [title for title in stated if stated[title]]]
     return read_graph(names, ends[kept], edges, None if two_mode else True, sides, options)
 
 
-def _listed_links(header: Header, lines: dict[int, list[str]]) -> pd.DataFrame:
+def _listed_links(header: Header, lines: Lines) -> pd.DataFrame:
     """The ends and weights as they are written, and the place of their matrix, indexed by line."""
     links: list[tuple[int, str, str | None, str, int]] = []
     relation = row = 0
@@ -233,7 +228,7 @@ def _listed_links(header: Header, lines: dict[int, list[str]]) -> pd.DataFrame:
 
 
 def _number(header: Header, ends: pd.Series, axis: str) -> tuple[np.ndarray, pd.Index]:
-    """The place of each end, or -1 on a line that names a vertex alone, and the names along one axis."""
+    """The place of each end among the names of one axis, or -1 where a vertex stands alone; and those names."""
     size, labels, kind = header.sizes[axis], header.labels[axis], {"row": "rows", "col": "columns"}[axis]
     if axis not in header.embedded and (header.two_mode or not header.embedded):
         numbers = pd.to_numeric(ends, errors="coerce")

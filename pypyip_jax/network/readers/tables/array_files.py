@@ -1,6 +1,5 @@
 """Matrices as NumPy, SciPy and MATLAB save them: .npy, .npz and .mat. Nothing is ever unpickled."""
 
-import dataclasses
 import io
 import math
 import re
@@ -10,6 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,13 +18,12 @@ from scipy import sparse
 
 from pypyip_jax.errors import InputError
 from pypyip_jax.network.names import as_index
-from pypyip_jax.network.network import ReadOptions, Rows
-from pypyip_jax.network.readers.limits import check_expansion, check_vertices
-from pypyip_jax.network.readers.parts import choose_part
+from pypyip_jax.network.readers.common.limits import check_expansion, check_vertices
+from pypyip_jax.network.readers.common.links import Links, ReadOptions
+from pypyip_jax.network.readers.common.matrix import read_matrix
 from pypyip_jax.network.readers.tables.frames import read_array, read_frame
-from pypyip_jax.network.readers.tables.matrices import read_matrix
 from pypyip_jax.network.readers.unpack import Content
-from pypyip_jax.network.titles import find_ends
+from pypyip_jax.network.titles import choose_part, find_ends
 
 PICKLED = (
     "It holds pickled Python objects, which are never opened, because a pickle can run any program. If you trust it, "
@@ -37,12 +36,12 @@ _ROWS_PARTS = "data", "indices", "indptr", "shape"  # of a matrix in compressed 
 _MAT_HEADER, _MAT_COMPRESSED = 128, 15
 
 
-def read_npy(content: Content, options: ReadOptions) -> Rows:
+def read_npy(content: Content, options: ReadOptions) -> Links:
     """The links of an array that `numpy.save` wrote, which is read as the array itself is."""
     return _read_variable(_load_array(content.data), options, len(content.data))
 
 
-def read_npz(content: Content, options: ReadOptions) -> Rows:
+def read_npz(content: Content, options: ReadOptions) -> Links:
     """The links of a matrix that `scipy.sparse.save_npz` wrote, or of one of the arrays of `numpy.savez`."""
     with zipfile.ZipFile(io.BytesIO(content.data)) as archive:
         members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
@@ -59,7 +58,7 @@ def read_npz(content: Content, options: ReadOptions) -> Rows:
     return _read_variables(arrays, options, size)
 
 
-def read_mat(content: Content, options: ReadOptions) -> Rows:
+def read_mat(content: Content, options: ReadOptions) -> Links:
     """The links of one of the variables of a MATLAB file. A matrix's vertices go by their numbers, from 1."""
     from scipy.io.matlab import MatlabOpaque, loadmat, whosmat
 
@@ -122,7 +121,7 @@ def _flattened(name: str, value: Any) -> Iterator[tuple[str, Any]]:
         yield name, value
 
 
-def _read_variables(variables: dict[str, Any], options: ReadOptions, file_bytes: int, from_one: bool = False) -> Rows:
+def _read_variables(variables: dict[str, Any], options: ReadOptions, file_bytes: int, from_one: bool = False) -> Links:
     """The links of the variable that `sheet` names, or that alone can be a network; or of variables as columns."""
     columns = {name: value for name, value in variables.items() if value.ndim == 1 and value.dtype.kind not in "OV"}
     # A pickle without axes is how NumPy saves a sparse matrix or a graph.
@@ -131,38 +130,31 @@ def _read_variables(variables: dict[str, Any], options: ReadOptions, file_bytes:
         for name, value in variables.items()
         if (value.ndim > 1 and min(value.shape) > 1) or value.dtype.names or (value.dtype == object and not value.ndim)
     }
-    if options.sheet is None and (source := _source_among(list(columns), options)) is not None:
-        table = pd.DataFrame(
-            {name: _plain(value) for name, value in columns.items() if value.shape == columns[source].shape}
-        )
-        return read_frame(table, dataclasses.replace(options, layout="edges"))
+    ends = find_ends(columns)
+    source = options.source if options.source in columns else None if ends is None else list(columns)[ends[0]]
+    if options.sheet is None and source is not None:
+        alike = {name: _plain(value) for name, value in columns.items() if value.shape == columns[source].shape}
+        return read_frame(pd.DataFrame(alike), replace(options, layout="edges"))
     if not matrices and any(value.dtype == object for value in variables.values()):
         raise InputError(PICKLED)
     if not matrices:
-        choice = (
-            f", or name two of these as `source` and `target` (--source, --target): {', '.join(list(columns)[:20])}"
-        )
+        listed = ", ".join(list(columns)[:20])
+        choice = f", or name two of these as `source` and `target` (--source, --target): {listed}"
         raise InputError(f"It holds no matrix. Save the network's adjacency matrix in it{choice * (len(columns) > 1)}.")
     squares = [name for name, value in matrices.items() if value.ndim != 2 or _is_square(value)]
     usual = [name for name in matrices if name == _SUITESPARSE or ([name] == squares and _ADJACENCY.fullmatch(name))]
     names = usual if usual and options.sheet is None else list(matrices)
     name = names[choose_part(names, options.sheet, "arrays")]
-    return _read_variable(matrices[name], options, file_bytes, from_one).after(f"The network is the variable {name!r}.")
+    return _read_variable(matrices[name], options, file_bytes, from_one).with_notes(
+        f"The network is the variable {name!r}."
+    )
 
 
 def _is_square(value: Any) -> bool:
     return value.ndim == 2 and value.shape[0] == value.shape[1]
 
 
-def _source_among(titles: list[str], options: ReadOptions) -> str | None:
-    """The title of the sources, if an option names it or two titles plainly name the ends of links."""
-    if options.source in titles:
-        return options.source
-    ends = find_ends(titles)
-    return None if ends is None else titles[ends[0]]
-
-
-def _read_variable(value: Any, options: ReadOptions, file_bytes: int, from_one: bool = False) -> Rows:
+def _read_variable(value: Any, options: ReadOptions, file_bytes: int, from_one: bool = False) -> Links:
     if value.dtype == object:
         raise InputError(PICKLED)
     if value.dtype.names:
@@ -174,12 +166,12 @@ def _read_variable(value: Any, options: ReadOptions, file_bytes: int, from_one: 
         )
     check_vertices(max(value.shape), file_bytes)
     if not sparse.issparse(value) and (options.layout in ("edges", "adjacency") or value.dtype.kind in "SU"):
-        rows = read_array(_plain(value), options)
-        return dataclasses.replace(rows, names=_plain(rows.names))  # beside weights that are not whole
+        links = read_array(_plain(value), options)
+        return replace(links, names=_plain(links.names))  # beside weights that are not whole
     if hasattr(value, "check_format"):
         value.check_format(full_check=True)  # SciPy's routines trust the indices
-    rows = read_matrix(value, options) if sparse.issparse(value) else read_array(value, options)
-    return dataclasses.replace(rows, names=as_index(map(_from_one, rows.names))) if from_one else rows
+    links = read_matrix(value, options) if sparse.issparse(value) else read_array(value, options)
+    return replace(links, names=as_index(map(_from_one, links.names))) if from_one else links
 
 
 def _plain(values: Any) -> Any:

@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from pypyip_jax.network.names import plain_text
-from pypyip_jax.network.readers.tables.cells import BLANK, MARK, NUMBER, TEXT
-from pypyip_jax.network.readers.tables.table import Table
+from pypyip_jax.network.readers.common.table import Table
+from pypyip_jax.network.readers.common.values import BLANK, MARK, NUMBER, TEXT
+from pypyip_jax.network.spellings import plain_text
 from pypyip_jax.network.titles import is_measure_title
 
 MOST_COMPARED = 24  # columns
@@ -19,10 +19,13 @@ FEW_ROWS = 4  # too few to tell a flag or a row's id from a name
 # values in common to raise a doubt, and to settle it; and to settle it, this many.
 DOUBTFUL_SHARE, PLAIN_SHARE, PLAIN_COUNT = 0.3, 0.75, 20
 PLAIN_LOOPS = 7  # chance gives none of this many expected self-loops once in a thousand times
-SCALE = 10  # values
 _FRACTION_OR_TIME = re.compile(
     r"[+\-−]?\d*[.,]\d*[1-9]\d*|[+\-−]?[\d.]+e-\d+|(\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{2,4}|\d\d?:\d\d)([ T:].*)?"
 )
+LEAST_SHARE = 0.1  # of their values: columns with fewer in common share none to speak of
+SCALE = 10  # values, which is as many as ratings, layers and small weights have
+LEAD = 0.5  # in `Pair.score`, by which two other columns must beat the first two
+STARS = 5  # values of the most usual rating
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +35,14 @@ class Column:
     table: Table
     place: int
 
-    @cached_property
+    @property
     def sample(self) -> np.ndarray:
-        """Some values, as text."""
-        return np.array([plain_text(value) for value in self.table.sample[:, self.place]], object)
+        """The column's sampled values, as text."""
+        return self.table.sample_text[:, self.place]
 
     @cached_property
     def kinds(self) -> np.ndarray:
-        """What the sampled values look like."""
+        """The kind of each sampled value, such as `NUMBER` or `TEXT`."""
         return self.table.kinds[:, self.place]
 
     @cached_property
@@ -49,17 +52,18 @@ class Column:
 
     @cached_property
     def is_text(self) -> bool:
+        """Whether the column holds mostly text."""
         return bool((self.kinds == TEXT).sum() * 2 >= max((self.kinds != BLANK).sum(), 1))
 
     @cached_property
     def holds_measures(self) -> bool:
-        """Whether it holds fractions, dates, or mostly gaps."""
+        """Whether the column holds fractions, dates, or mostly gaps."""
         measures = np.mean([bool(_FRACTION_OR_TIME.fullmatch(text)) for text in self.sample])
         return bool(measures > 0.2 or np.isin(self.kinds, (BLANK, MARK)).mean() > 0.8)
 
     @cached_property
     def is_flag(self) -> bool:
-        """Whether it holds nothing but 0, 1 and marks such as yes."""
+        """Whether the column holds nothing but 0, 1 and marks such as yes."""
         return not np.isin(self.kinds, (NUMBER, TEXT)).any()
 
     @cached_property
@@ -69,18 +73,18 @@ class Column:
 
     @cached_property
     def is_measure(self) -> bool:
-        """Whether its values or its title show a time, a weight or the like."""
+        """Whether the column's values or title show a time, a weight or the like."""
         return self.holds_measures or (self.table.titled and is_measure_title(self.table.titles[self.place]))
 
     @cached_property
     def is_suspect(self) -> bool:
-        """Whether it looks like a flag, a constant or a row's id, as one end of a star or a tree does too."""
+        """Whether the column looks like a flag, a constant or a row's id, as one end of a star or a tree does too."""
         return len(self.table) > FEW_ROWS and (self.is_flag or self.is_unique or len(self.names) == 1)
 
 
 @dataclass(frozen=True, eq=False)
 class Pair:
-    """What speaks for two columns as the ends of a link."""
+    """Two columns, and what speaks for them as the ends of a link."""
 
     first: Column
     second: Column
@@ -125,19 +129,34 @@ class Pair:
         return self.share - min(2 * self.loops, self.share)
 
     @property
-    def shares_names(self) -> bool:
-        """Whether the columns have more names in common than chance would give them."""
-        if (self.first.is_flag and self.second.is_flag) or self.loops > 0.5:
-            return False
-        if self.first.is_text or self.second.is_text:
-            return self.shared > 0 and self.share > 0.02
-        return self.shared > 1 and self.merit >= DOUBTFUL_SHARE
+    def could_be_links(self) -> bool:
+        """Whether the columns are neither two flags nor nearly copies of each other."""
+        return not (self.first.is_flag and self.second.is_flag) and self.loops <= 0.5
 
     @property
-    def meets_by_chance(self) -> bool:
-        """Whether one column has few numbers, as ratings do, and some rows repeat them in the other."""
-        few = min(len(self.first.names), len(self.second.names)) <= SCALE
-        return not self.is_text and few and self.loops > 0 and self.share < 1
+    def shares_names(self) -> bool:
+        """Whether the columns have more names in common than chance would give them."""
+        if self.first.is_text or self.second.is_text:
+            return self.could_be_links and self.share > 0.02
+        return self.could_be_links and self.shared > 1 and self.merit >= DOUBTFUL_SHARE
+
+    @property
+    def shares_many(self) -> bool:
+        """Whether the columns have more names in common than a scale of ratings has values."""
+        return self.shared > SCALE and self.share >= DOUBTFUL_SHARE
+
+    @property
+    def score(self) -> float:
+        """How much the rows look like links, on the scale of `share`.
+
+        Ends have no self-loops, and often the smaller id first. An id beside a weight, a layer or a time has neither
+        trait, and repeats its pairs. The coefficients were chosen on simulated lists, with ends first and not first.
+        """
+        rows = list(zip(self.first.sample, self.second.sample, strict=True))
+        is_ordered = len({(len(one), one) < (len(other), other) for one, other in rows if one != other}) == 1
+        repeats = 1 - len(set(rows)) / len(rows)
+        traits = (0.3 * (not self.loops) + is_ordered) * (self.share >= LEAST_SHARE) - 0.3 * bool(self.loops)
+        return self.share + traits + (0.3 if self.shares_many else -repeats) - self.is_suspect
 
     @property
     def is_plain(self) -> bool:
@@ -152,22 +171,22 @@ class Pair:
         return bool({*self.places} & {*other.places})
 
     def outdoes(self, leading: "Pair") -> bool:
-        """Whether these columns look more like the ends than the first two do."""
-        if leading.is_text and not self.is_text:  # two columns of names, followed by numbers
-            return leading.is_suspect and not leading.shared
-        if self.meets_by_chance and (leading.meets_by_chance or self.loops > leading.loops):
-            return False
-        if not leading.is_text and (
-            (leading.is_suspect and not self.is_suspect) or (leading.meets_by_chance and not self.loops)
-        ):
-            return True
+        """Whether these columns look more like the ends than the `leading` two do."""
         if self.is_text:
-            return self.overlaps(leading) or self.shared > leading.shared or not leading.shares_names
-        return self.merit > leading.merit + 0.2 and (self.shared > leading.shared or leading.merit < DOUBTFUL_SHARE)
+            is_better = self.overlaps(leading) or self.shared > leading.shared or not leading.shares_names
+            return self.shares_names and (is_better or (leading.is_suspect and not leading.is_text))
+        if leading.is_text:  # two columns of names, followed by numbers
+            return self.shares_names and leading.is_suspect and not leading.shared
+        if self.second.place > self.first.place + 1 and self.shared <= STARS and not self.first.is_text:
+            return False  # users and their ratings, with the items between them
+        if leading.merit < LEAST_SHARE and self.shares_names and (self.shares_many or not self.loops):
+            return True
+        shares_some = self.could_be_links and self.shared > 1 and self.share >= LEAST_SHARE
+        return shares_some and self.score > leading.score + LEAD
 
 
 def pairs_of(columns: list[Column]) -> list[Pair]:
-    """Every two of the first columns."""
+    """Every pair among the first `MOST_COMPARED` columns."""
     return list(itertools.starmap(Pair, itertools.combinations(columns[:MOST_COMPARED], 2)))
 
 

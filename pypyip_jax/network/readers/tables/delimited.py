@@ -1,194 +1,108 @@
-"""Delimited text: find the separator, drop the comments, and keep every cell as text."""
+"""Delimited text, as an edge list, an adjacency list or a matrix."""
 
-import csv
-import io
-import itertools
 import re
-from collections import Counter
-from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import PurePath
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.csv
+import pandas as pd
 
 from pypyip_jax.errors import InputError
-from pypyip_jax.network.network import ReadOptions
-from pypyip_jax.network.readers.limits import MOST_COLUMNS, check_expansion
-from pypyip_jax.network.readers.tables.cells import SAMPLE, Cells
-from pypyip_jax.network.text_codes import encode
-from pypyip_jax.network.titles import find_ends, find_twins
-
-SEPARATORS = "\t", ";", ",", "|", " "
-SAMPLE_BYTES = 2**22
-CHUNK_ROWS = 2**9
-CHUNK_CELLS = 2**18
-FOLDED_WIDTH = 64
-# The three lines that networkx puts above an adjacency list: the command, the time and the graph's name.
-NETWORKX_COMMENTS = re.compile(rb"#.*\n# GMT .*\n#.*\n")
-# "#tag" is a name, unless it stands above rows of numbers.
-_COMMENT = rb"(?:[#%]+(?: .*)?|sep=.|```\w*)"
-_TOP_COMMENTS = re.compile(
-    rb"%b|(?:[#%%].*\n)++(?=\d+ +\d)|(?:(?:%b|[ \t]*)\n)*+" % (NETWORKX_COMMENTS.pattern, _COMMENT)
-)
-_LATER_COMMENT = re.compile(rb"\n%b(?=\n|$)" % _COMMENT)
+from pypyip_jax.network.readers.common.links import Links, ReadOptions
+from pypyip_jax.network.readers.common.table import Cells, Table, any_among
+from pypyip_jax.network.readers.tables import header
+from pypyip_jax.network.readers.tables.adjacency_list import is_adjacency, read_adjacency, without_colons
+from pypyip_jax.network.readers.tables.edge_list import read_edge_list
+from pypyip_jax.network.readers.tables.layout import is_matrix
+from pypyip_jax.network.readers.tables.matrix_market import lacks_banner, read_without_banner
+from pypyip_jax.network.readers.tables.named_matrix import has_same_names, read_matrix_cells
+from pypyip_jax.network.readers.tables.splitting import NETWORKX_COMMENTS, split_text, too_many_fields
+from pypyip_jax.network.readers.unpack import Content
+from pypyip_jax.network.spellings import similar_names_note
+from pypyip_jax.network.titles import find_title_pairs
 
 
-def split_text(data: bytes, options: ReadOptions) -> tuple[Cells, str, str]:
-    """The cells without surrounding spaces, empty rows or empty columns; the separator; and the comments on top.
-
-    Short rows are filled with blanks. With the layout "adjacency", a very long row goes on in further rows that repeat
-    its first cell and its line, so that one hub does not widen the whole table.
-    """
-    comments = _TOP_COMMENTS.match(data)[0]  # type: ignore[index]
-    data, first_line = data[len(comments) :], comments.count(b"\n") + 1
-    sample = _LATER_COMMENT.sub(b"", b"\n" + data[:SAMPLE_BYTES]).decode(errors="ignore").strip("\n ")
-    lines = [line.strip(" ") for line in sample.split("\n", SAMPLE)[:SAMPLE] if line.strip()]
-    if not lines:
-        raise InputError("It is empty, so there is nothing to fit. Check that this is the right file.")
-    separator = options.separator or _separator(lines, options.layout == "adjacency")
-    rows = _split(lines, separator)
-
-    def without(comment: re.Match[bytes]) -> bytes:
-        if separator != " " and separator.encode() in comment[0]:
-            line = first_line + data.count(b"\n", 0, comment.end())
-            raise InputError(f"Line {line} may be a comment or a link. Delete it, or put quotes round its first name.")
-        return b"\n"
-
-    data = _LATER_COMMENT.sub(without, data)
-    # NumPy, networkx and SNAP write the header as the last comment.
-    last = comments.rpartition(b"\n")[0].rpartition(b"\n")[2].lstrip(b"#% ")
-    titles = _split([last.decode()], separator)[0]
-    twins = [twins for twins in find_twins(titles) if twins.name_vertices or not twins.counted]
-    if options.header is None and len(titles) == len(rows[0]) and twins and not find_ends(rows[0]):
-        data, first_line = last + b"\n" + data, first_line - 1
-    cells = _parse(data, separator, max(map(len, rows)), first_line, options.layout == "adjacency")
-    return cells, separator, comments.decode()
+def read_delimited(content: Content, options: ReadOptions) -> Links:
+    """The links in delimited UTF-8 text, whatever its layout."""
+    data, suffix = content.data, PurePath(content.name).suffix.lower()
+    if NETWORKX_COMMENTS.match(data) and options.layout is None:
+        options = replace(options, layout="adjacency", header=bool(options.header))
+    if options.layout in (None, "adjacency") and ((lists := without_colons(data)) or suffix == ".adjlist"):
+        data, options = lists or data, replace(options, layout="adjacency")
+    cells, separator, comments = split_text(data, options)
+    options = replace(options, separator=separator)
+    if options.layout == "adjacency":
+        return _read_lists(cells, options)
+    if not (options.layout == "edges" or options.columns) and options.header is None and lacks_banner(cells, suffix):
+        return read_without_banner(cells, options, len(data)).in_name_order()
+    # KONECT and SNAP state the kind of network in their first comment, and start each row with the ends.
+    stated = re.match(r"\s*(?:% *(bip|asym|sym)|# *((?:un)?directed) graph)\b", comments.lower())
+    kind = stated and (stated[1] or stated[2])
+    if kind and not (options.source or options.target or options.layout or find_title_pairs(cells.text(0))):
+        options = replace(options, layout="edges", source="1", target="2")
+    if kind == "bip" and options.two_mode is None:
+        options = replace(options, two_mode=True)
+    links = _read_cells(cells, options)
+    if kind in ("asym", "directed"):
+        return replace(links, directed=True).with_notes("The first comment says that the network is directed.")
+    return links
 
 
-def too_many_fields(line: int) -> InputError:
-    """The message for a row that is longer than the first."""
-    return InputError(
-        f"Line {line} has more fields than the first row. Mend it, or put quotes round a name that holds the "
-        "separator. If each row lists a vertex and its neighbours, give `layout='adjacency'` (--layout adjacency)."
-    )
+def _read_cells(whole: Cells, options: ReadOptions) -> Links:
+    """The links in a file's cells, by the layout that they show, with notes on every line that is not data."""
+    start = header.table_start(whole, options)
+    notes = [f"What stands above line {whole.lines[start]} is taken as a title."] * (start > 0)
+    cells = header.with_corner(whole.part(slice(start, None)))
+    first = cells.text(0)
+    if len(first) < 2:
+        raise InputError("It has one column, but a link needs a source and a target. Put each in its own column.")
+    titled = header.shows_header(cells, options) if options.header is None else options.header
+    if options.layout != "edges" and has_same_names(cells):
+        # The first row may as well be the list of a hub, if what stands in the corner is a vertex.
+        named = first[0] is not None and (first[0].isdigit() or any_among(cells.codes[0, :1], cells.codes[1:]))
+        if named and options.header is None and is_adjacency(_table(cells, False), options):
+            return _read_lists(whole, options)
+        return read_matrix_cells(cells, options, same_names=True).with_notes(*notes).in_name_order()
+    # Among names, only a header's failing to return below shows it.
+    may_be_titled = titled or (options.header is None and not any_among(cells.codes[0], cells.codes[1 : 2**16]))
+    if is_adjacency(_table(cells, may_be_titled), options):
+        return _read_lists(whole, options)
+    if is_matrix(_table(cells, titled), options):
+        return read_matrix_cells(cells, options).with_notes(*notes).in_name_order()
+    if options.header is None and not header.has_known_titles(first, options):
+        titled = header.is_header(cells, titled)
+    return _read_edges(cells, titled, options).with_notes(*notes)
 
 
-def _split(lines: list[str], separator: str) -> list[list[str]]:
-    lines = [line.replace("\t", " ") for line in lines] if separator == " " else lines
-    try:
-        return list(csv.reader([line + "\n" for line in lines], delimiter=separator, skipinitialspace=True))
-    except csv.Error:  # a field too long to be a name, so this is not the separator
-        return [lines[:1]]
+def _table(cells: Cells, titled: bool, body: Cells | None = None) -> Table:
+    first = cells.text(0)
+    titles = [title or "" for title in first] if titled else [str(place + 1) for place in range(len(first))]
+    body = cells.part(slice(int(titled), None)) if body is None else body
+    return Table(pd.DataFrame(body.codes, pd.Index(body.lines, copy=False), titles, copy=False), cells.texts, titled)
 
 
-def _separator(lines: list[str], lists: bool) -> str:
-    """The one that reveals known titles, or else cuts most lines, and most evenly. Spaces come last."""
-    if all(re.fullmatch(r"\d+ +\d+( +[-\d.,]+)*", line) for line in lines):
-        return " "  # any comma is a decimal one
-
-    def merit(separator: str) -> tuple[bool, float]:
-        rows = _split(lines, separator)
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        agreeing = (max(widths.values(), default=0) + 2 * widths.total()) / (3 * len(rows))
-        if separator == " ":  # which names hold too, and in lists many a name stands alone
-            return False, agreeing * (0.2 if lists else 0.6)
-        return agreeing > 0 and any(find_ends(row[:SAMPLE]) for row in rows[:10]), agreeing
-
-    best = max(SEPARATORS, key=merit)
-    if not merit(best)[1]:
-        raise InputError(
-            f"The first row, {lines[0][:60]!r}, has one field, but a link needs a source and a target. "
-            "Name what stands between them with `separator` (--separator)."
-        )
-    return best
-
-
-def _parse(data: bytes, separator: str, width: int, first_line: int, fold: bool) -> Cells:
-    if not fold:
-        _check_shape(data.count(b"\n"), width, len(data))
-    if flat := _even_columns(data, separator, width) if width <= MOST_COLUMNS else []:
-        codes, texts = encode(flat)
-        codes = codes.reshape(width, -1).T
-        cells = Cells(codes, texts, np.arange(first_line, first_line + len(codes), dtype=np.uint32))
+def _read_lists(cells: Cells, options: ReadOptions) -> Links:
+    """The links of an adjacency list. Rows of one cell on top are a title above a header, and otherwise vertices."""
+    options = replace(options, layout="adjacency")
+    table = header.with_corner(cells.part(slice(header.table_start(cells, options), None)))
+    if header.lists_have_header(table, options):
+        body, note = table.part(table.lines > table.lines[0]), f"Line {table.lines[0]} is the header."
+        links = read_adjacency(_table(table, True, body), options).with_notes(note)
     else:
-        cells = _uneven_rows(data, separator, first_line, fold)
-    if cells.codes.min() >= 0:
-        return cells
-    if not (filled := cells.codes >= 0).any():
-        raise InputError("Every cell is empty, so there is nothing to fit. Check that this is the right file.")
-    return cells.part(filled.any(axis=1), filled.any(axis=0))
+        links = read_adjacency(_table(cells, False), options)
+    return replace(links, notes=(*links.notes, *similar_names_note(links.names)))
 
 
-def _check_shape(rows: int, width: int, file_bytes: int) -> None:
-    remedy = "Give the links as an edge list, or, if each row lists neighbours, give `layout='adjacency'` (--layout)."
-    if width > MOST_COLUMNS:
-        raise InputError(f"It has more than the limit of {MOST_COLUMNS:,} columns. {remedy}")
-    check_expansion(4 * width * rows, file_bytes, remedy)
-
-
-def _even_columns(data: bytes, separator: str, width: int) -> list[pa.Array]:
-    """Column after column, or nothing: Arrow is ten times as fast as Python, but takes only a regular table."""
-    padding = [b"  ", b"\t", b"\n "] if separator == " " else [separator.encode() + b' "', b'\n "']
-    if data.count(b'"') % 2 or data.startswith(b" ") or any(mark in data for mark in padding):
-        return []
-    titles = list(map(str, range(width)))
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(column_names=titles, block_size=SAMPLE_BYTES, use_threads=False),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(titles, pa.string())),
-        )
-    except pa.ArrowInvalid:
-        return []
-    return [chunk for column in table.columns for chunk in column.chunks]
-
-
-def _uneven_rows(data: bytes, separator: str, first_line: int, fold: bool) -> Cells:
-    """Row after row, with blanks to fill the short ones."""
-    chunks, lengths, pending = [], [], list[str]()
-    for rows in _row_batches(data, separator, first_line):
-        lengths.append(np.fromiter(map(len, rows), np.int32))
-        pending += itertools.chain.from_iterable(rows)
-        if len(pending) > CHUNK_CELLS:
-            chunks.append(pa.array(pending, pa.large_string()))
-            pending.clear()
-    flat, texts = encode([*chunks, pa.array(pending, pa.large_string())])
-    length = np.concatenate(lengths)
-    lines = np.arange(first_line, first_line + len(length))
-    if fold:
-        flat, length, lines = _folded(flat, length, lines)
-    _check_shape(len(length), length.max(), len(data))
-    codes = np.full((len(length), length.max()), -1, np.int32)
-    codes[np.arange(length.max()) < length[:, None]] = flat
-    return Cells(codes, texts, lines)
-
-
-def _row_batches(data: bytes, separator: str, first_line: int) -> Iterator[list[list[str]]]:
-    lines = io.TextIOWrapper(io.BytesIO(data.replace(b"\t", b" ") if separator == " " else data), "utf-8", newline="\n")
-    # An empty last line stays an empty row, unless an open quote swallows it.
-    reader = csv.reader(itertools.chain(lines, ["\n"]), delimiter=separator, skipinitialspace=True)
-    count, rows = 0, list[list[str]]()
-    try:
-        while True:
-            last, rows = rows[-1:], []
-            rows.extend(itertools.islice(reader, CHUNK_ROWS))
-            if not rows:
-                break
-            count += len(rows)
-            yield rows
-    except csv.Error:  # a field too long to be a name
-        count, last = count + len(rows) + 1, []
-    if last != [[]]:
-        raise InputError(f"Line {first_line + count - 1} opens a quote that is not closed. Close it.")
-
-
-def _folded(flat: np.ndarray, length: np.ndarray, lines: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Cut long rows into several that each start with the row's first cell."""
-    starts = np.cumsum(length) - length
-    row = np.repeat(np.arange(len(length)), length)
-    place = np.arange(len(flat)) - starts[row]
-    cuts = np.flatnonzero((place > 1) & ((place - 1) % FOLDED_WIDTH == 0))
-    opens = np.insert(place == 0, cuts, True)
-    flat, row = np.insert(flat, cuts, flat[starts[row[cuts]]]), np.insert(row, cuts, row[cuts])
-    return flat, np.diff(np.flatnonzero(opens), append=len(flat)), lines[row[opens]]
+def _read_edges(cells: Cells, titled: bool, options: ReadOptions) -> Links:
+    """The links of an edge list, with notes on its header and on rows that are skipped."""
+    first, body = cells.text(0), cells.part(slice(int(titled), None))
+    notes = [f"Read as an edge list; line {cells.lines[0]} is {'the header' if titled else 'a link, not a header'}."]
+    # A longer row may come from a name that holds the separator; beyond further columns, it cannot shift the ends.
+    width = np.flatnonzero(cells.codes[0] >= 0)[-1] + 1
+    if width < len(first) and width > 1 and (titled or width == 2 or options.separator == " "):
+        raise too_many_fields(cells.lines[(cells.codes[:, width:] >= 0).any(axis=1).argmax()])
+    if titled and options.header is None and len(body) > 1:
+        body, skipped = header.below_header(cells)
+        notes += skipped
+    links = read_edge_list(_table(cells, titled, body), options)
+    return links.with_notes(*notes, *similar_names_note(links.names))

@@ -6,7 +6,8 @@ import re
 import numpy as np
 
 from pypyip_jax.errors import InputError
-from pypyip_jax.network.readers.tables.cells import BLANK, MARK, ZERO
+from pypyip_jax.network.readers.common.table import Table
+from pypyip_jax.network.readers.common.values import BLANK, MARK, ZERO
 from pypyip_jax.network.readers.tables.column_pairs import (
     DOUBTFUL_SHARE,
     MOST_COMPARED,
@@ -16,8 +17,7 @@ from pypyip_jax.network.readers.tables.column_pairs import (
     pairs_of,
     sharing_pairs,
 )
-from pypyip_jax.network.readers.tables.table import Table
-from pypyip_jax.network.titles import END_TITLES, Twins, find_twins, is_measure_title, is_row_number_title
+from pypyip_jax.network.titles import END_TITLES, TitlePair, find_title_pairs, is_measure_title, is_row_number_title
 
 WIDEST_EDGE_LIST = 10  # columns, where a matrix is the other reading
 
@@ -36,14 +36,14 @@ def choose_ends(table: Table, given: list[int | None], taken: list[int | None]) 
         raise InputError("The source, the target, the weight and the layer each need a column of their own.")
     if len(named) == 2:
         return named[0], named[1]
-    twins = [pair for pair in find_twins(table.titles) if {*named} <= {*pair.places} <= {*free}]
+    titled = [pair for pair in find_title_pairs(table.titles) if {*named} <= {*pair.places} <= {*free}]
     if len(free) == 2 or not len(table):
-        ends = twins[0].places if twins else (free[0], free[1])
+        ends = titled[0].places if titled else (free[0], free[1])
     else:
         columns = {place: Column(table, place) for place in free}
         if free[0] == 0 and 0 not in named and is_row_number_title(table.titles[0]) and columns[0].is_unique:
             free = free[1:]
-        ends = _by_titles(twins, columns, free) or _by_content([columns[place] for place in free], named)
+        ends = _by_titles(titled, columns, free) or _by_content([columns[place] for place in free], named)
     return (ends[1], ends[0]) if given[0] == ends[1] or given[1] == ends[0] else ends
 
 
@@ -64,15 +64,16 @@ def has_columns_of_ends(table: Table) -> bool:
     return False
 
 
-def _by_titles(twins: list[Twins], columns: dict[int, Column], free: list[int]) -> tuple[int, int] | None:
-    pairs = {pair: Pair(*(columns[place] for place in pair.places)) for pair in twins[:MOST_COMPARED]}
+def _by_titles(titled: list[TitlePair], columns: dict[int, Column], free: list[int]) -> tuple[int, int] | None:
+    """The ends that titles name, unless the values contradict them. A doubt gets a message."""
+    pairs = {pair: Pair(*(columns[place] for place in pair.places)) for pair in titled[:MOST_COMPARED]}
     titles = [str(title).lower().removesuffix(".1") for title in columns[free[0]].table.titles]
-    bare = [twin for twin in pairs if not twin.stem and not twin.counted]
+    bare = [title for title in pairs if not title.stem and not title.counted]
     sound = [
-        twin
-        for twin, pair in pairs.items()
+        title
+        for title, pair in pairs.items()
         if not (pair.first.holds_measures and pair.second.holds_measures)
-        and (twin.name_vertices or not (is_measure_title(twin.stem) or (pair.first.is_flag and pair.second.is_flag)))
+        and (title.name_vertices or not (is_measure_title(title.stem) or (pair.first.is_flag and pair.second.is_flag)))
     ]
     # Source and Target are the ends, whatever else there is.
     if bare and (bare[0] in sound or not sound) and (len(bare) == 1 or {*END_TITLES[0]} <= {*titles}):
@@ -82,14 +83,14 @@ def _by_titles(twins: list[Twins], columns: dict[int, Column], free: list[int]) 
             raise _which_ends(sorted(options, key=lambda pair: -pair.merit))
         return ends.places
     best = sorted(
-        [twin for twin in sound if twin in bare] or [twin for twin in sound if twin.name_vertices] or sound,
-        key=lambda twin: min(twin.places),
+        [title for title in sound if title in bare] or [title for title in sound if title.name_vertices] or sound,
+        key=lambda title: min(title.places),
     )
     if not best:
         return None
-    chosen, rivals = pairs[best[0]], [pairs[twin] for twin in best[1:]]
+    chosen, rivals = pairs[best[0]], [pairs[title] for title in best[1:]]
     if not best[0].name_vertices or (best[0].counted and not best[0].stem):
-        others = [columns[place] for place in free if not any(place in twin.places for twin in best)]
+        others = [columns[place] for place in free if not any(place in title.places for title in best)]
         rivals += [
             pair
             for pair in sharing_pairs(others)
@@ -112,6 +113,7 @@ def _describes(other: Pair, ends: Pair) -> bool:
 
 
 def _by_content(columns: list[Column], named: list[int]) -> tuple[int, int]:
+    """The ends by the columns' values: the first two, unless others outdo them. A doubt gets a message."""
     leading = Pair(*sorted(columns, key=lambda column: column.place not in named)[:2])
     if len(columns) == 2 or (len(columns[0].table) == 1 and not columns[0].table.titled):
         return leading.places
@@ -120,14 +122,13 @@ def _by_content(columns: list[Column], named: list[int]) -> tuple[int, int]:
     if leading.is_text and texts == columns[:2] and len(candidates) < 4:  # which spares a pass over every row
         return leading.places
     pairs = [pair for pair in pairs_of(candidates) if {*named} <= {*pair.places}]
-    sharing = [pair for pair in pairs if pair.shares_names]
-    rivals = [pair for pair in sharing if {*pair.places} != {*leading.places}]
+    others = [pair for pair in pairs if {*pair.places} != {*leading.places}]
+    sharing, rivals = ([pair for pair in among if pair.shares_names] for among in (pairs, others))
     # Names such as 0704.0001 look like fractions, but are too many to be shared by chance.
     if not leading.has_measure or (leading.shares_names and leading.shared >= PLAIN_COUNT) or not pairs:
-        rivals = [pair for pair in rivals if pair.outdoes(leading)]
+        rivals = [pair for pair in others if pair.outdoes(leading)]
         if not rivals and not leading.shares_names:
-            rivals = [pair for pair in pairs if pair.is_text and {*pair.places} != {*leading.places}]
-            rivals = [pair for pair in rivals if not (leading.is_text and pair.second.is_flag)]
+            rivals = [pair for pair in others if pair.is_text and not (leading.is_text and pair.second.is_flag)]
         if not rivals:
             return leading.places
     if len(sharing) == 1 and sharing[0] in rivals:
@@ -139,20 +140,20 @@ def _by_content(columns: list[Column], named: list[int]) -> tuple[int, int]:
             return only.places
     if len(pairs) == 1 and pairs[0].is_text:
         return pairs[0].places
-    raise _which_ends(
-        [*sorted(rivals or pairs, key=lambda pair: (-pair.merit * pair.shared, not pair.is_text))[:3], leading]
-    )
+    likeliest = sorted(rivals or pairs, key=lambda pair: (-pair.merit * pair.shared, not pair.is_text))
+    raise _which_ends([*likeliest[:3], leading])
 
 
 def _which_ends(pairs: list[Pair]) -> InputError:
+    """The message that shows candidates for the ends, the likeliest first."""
     table = pairs[0].first.table
-    handles = {pair.places: [table.handles[place] for place in pair.places] for pair in pairs[:4]}
+    names = {pair.places: [table.option_names[place] for place in pair.places] for pair in pairs[:4]}
     shown = [
         f"{source!r} and {target!r} (as in {', '.join(str(table.sample[0, place])[:30] for place in places)})"
-        for places, (source, target) in handles.items()
+        for places, (source, target) in names.items()
     ]
-    source, target = handles[pairs[0].places]
-    quoted = [handle if re.fullmatch(r"[\w.]+", handle) else f'"{handle}"' for handle in (source, target)]
+    source, target = names[pairs[0].places]
+    quoted = [name if re.fullmatch(r"[\w.]+", name) else f'"{name}"' for name in (source, target)]
     return InputError(
         f"The ends of a link could be the columns {', or '.join(shown)}. Name them with `source` and `target`, such as "
         f"`source={source!r}, target={target!r}` (--source {quoted[0]} --target {quoted[1]}). "

@@ -3,11 +3,11 @@
 import numpy as np
 
 from pypyip_jax.errors import InputError
-from pypyip_jax.network.network import ReadOptions
-from pypyip_jax.network.readers.tables.cells import BLANK, MARK, NUMBER, TEXT, ZERO
+from pypyip_jax.network.readers.common.links import ReadOptions
+from pypyip_jax.network.readers.common.table import Table
+from pypyip_jax.network.readers.common.values import BLANK, MARK, NUMBER, TEXT, ZERO
 from pypyip_jax.network.readers.tables.ends import has_columns_of_ends
-from pypyip_jax.network.readers.tables.table import Table
-from pypyip_jax.network.titles import find_twins
+from pypyip_jax.network.titles import find_title_pairs
 
 GAPS = BLANK, ZERO, MARK
 AMBIGUOUS_LAYOUT = (
@@ -67,11 +67,11 @@ def _could_be(table: Table) -> tuple[bool, bool]:
 
 def titles_name_ends(table: Table) -> bool:
     """Whether titles mark an edge list. The columns of a matrix may well be called A and B, or sp1 and sp2."""
-    for twins in find_twins(table.titles):
-        kinds = table.kinds[:, twins.places]
-        if twins.name_vertices and not twins.counted:
+    for pair in find_title_pairs(table.titles):
+        kinds = table.kinds[:, pair.places]
+        if pair.name_vertices and not pair.counted:
             return True
-        plain = twins.name_vertices and (twins.stem or table.titles[twins.places[0]] in ("i", "u"))
-        if (plain or not twins.counted) and np.isin(kinds, GAPS).mean() < 0.35 and np.isin(kinds, (NUMBER, TEXT)).any():
+        plain = pair.name_vertices and (pair.stem or table.titles[pair.places[0]] in ("i", "u"))
+        if (plain or not pair.counted) and np.isin(kinds, GAPS).mean() < 0.35 and np.isin(kinds, (NUMBER, TEXT)).any():
             return True
     return False

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pypyip_jax.errors import InputError
-from pypyip_jax.network.labels.labels import Labelled, LabelTable, read_labels
+from pypyip_jax.network.labels.label_table import GivenLabels, LabelTable, read_labels
 from pypyip_jax.network.lookup import ON_BOTH_SIDES, Lookup
 from pypyip_jax.network.spellings import MISSING
 
@@ -24,7 +24,7 @@ class Labelling(NamedTuple):
 
 
 def label_vertices(lookup: Lookup, labels: Any, option: str, *, must_exist: bool = True) -> Labelling:
-    """Match labels to vertices. `option` is what messages call them.
+    """The labels of a network's vertices, from any form that a user gives. Messages call them `option`.
 
     Takes a mapping or Series by vertex name, one label for each vertex in order, a list of sets, a DataFrame,
     a path or a `LabelTable`.
@@ -34,17 +34,16 @@ def label_vertices(lookup: Lookup, labels: Any, option: str, *, must_exist: bool
     if isinstance(table, LabelTable):
         given, side = read_labels(table, lookup, must_exist=must_exist), table.side
     else:
-        given, side = Labelled(_by_name(labels, names, option)), None
+        given, side = GivenLabels(_by_name(labels, names, option)), None
     places = _places(lookup, given, side, option)
     has_label = given.labels.notna().to_numpy()
     strangers = given.labels.index[has_label & (places < 0)]
     if must_exist and len(strangers):
         on_top = isinstance(table, LabelTable) and places[0] < 0 and not given.labels.index.name
+        advice = " If that row holds titles, give `LabelTable(..., header=True)` (--label-header)." if on_top else ""
         raise InputError(
             f"The network has no vertex {strangers.tolist()[0]!r}, which `{option}` labels. "
-            f"Name them like its first, {lookup.first_name!r}."
-            + " If that row holds titles, give `LabelTable(..., header=True)` (--label-header)."
-            * bool(on_top)
+            f"Name them like its first, {lookup.first_name!r}.{advice}"
         )
     kept = has_label & (places >= 0)
     places, values = places[kept], given.labels.to_numpy(object)[kept]
@@ -81,7 +80,7 @@ def _by_name(labels: Any, names: pd.Index, option: str) -> pd.Series:
     return pd.Series(labels, names)
 
 
-def _places(lookup: Lookup, given: Labelled, side: str | None, option: str) -> np.ndarray:
+def _places(lookup: Lookup, given: GivenLabels, side: str | None, option: str) -> np.ndarray:
     """The vertex of each name. Bare names that both sides have go to the side that is stated, or that alone fits."""
     names = given.labels.index
     if side is not None:

@@ -1,5 +1,6 @@
-"""Graphs whose vertices and edges carry attributes: networkx, igraph, and what the readers of graph files share."""
+"""Graphs whose vertices and edges carry attributes: what the readers of graph files share, networkx and igraph."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -10,17 +11,16 @@ import pandas as pd
 
 from pypyip_jax.errors import InputError
 from pypyip_jax.network.names import as_index
-from pypyip_jax.network.network import ReadOptions, Rows
-from pypyip_jax.network.readers.tables.dyads import check_not_all_pairs
-from pypyip_jax.network.readers.tables.numerals import as_numbers
-from pypyip_jax.network.readers.tables.table import Table
-from pypyip_jax.network.titles import find_column
+from pypyip_jax.network.readers.common.all_pairs import check_not_all_pairs
+from pypyip_jax.network.readers.common.links import Links, ReadOptions
+from pypyip_jax.network.readers.common.table import Table
+from pypyip_jax.network.readers.common.values import as_numbers
+from pypyip_jax.network.titles import WEIGHT_TITLES, find_column
 
 Attributes = dict[str, Any]
 
 FLAGS = {"0": False, "0.0": False, "false": False, "1": True, "1.0": True, "true": True}
 SIDE_ATTRIBUTES = "bipartite", "type", "side"  # of networkx, igraph and `Fit.export`
-WEIGHT_ATTRIBUTES = "weight", "weights", "value"
 NETWORKX_NAME = "_nx_name"  # where igraph keeps the names of a graph that came from networkx
 
 
@@ -38,10 +38,10 @@ def read_graph(
     ends: Any,
     edges: pd.DataFrame,
     directed: bool | np.ndarray | None,
-    sides: Iterable[Any],
+    sides: Iterable[Any] | None,
     options: ReadOptions,
     multigraph: bool = False,
-) -> Rows:
+) -> Links:
     """The links of a graph with numbered vertices.
 
     `ends` holds two vertex numbers for each row of `edges`, whose columns `weight` and `layer` may name.
@@ -60,7 +60,7 @@ def read_graph(
         return values
 
     # Marks on the vertices mean two sides only if every link crosses between them.
-    marks = list(map(as_flag, sides))
+    marks = list(map(as_flag, () if sides is None else sides))
     second_side = np.array(marks, bool)
     two_mode = len(marks) == len(names) and None not in marks and (second_side[sources] != second_side[targets]).all()
     if options.two_mode and not two_mode:
@@ -68,11 +68,8 @@ def read_graph(
             "For `two_mode`, give every vertex `bipartite` or `type` as 0 or 1, so that all links cross, "
             "or give the links as a table of two columns."
         )
-    counted = (
-        options.weight in (True, "weight")
-        and not holds_weights(edges.columns)
-        and (multigraph or _has_parallel_edges(sources, targets, directed))
-    )
+    counted = options.weight in (True, "weight") and not holds_weights(edges.columns)
+    counted = counted and (multigraph or _has_parallel_edges(sources, targets, directed))
     for role, wanted in ("weight", not counted and options.weight), ("layer", options.layer):
         if wanted and edges.columns.empty:
             title = role if wanted is True else wanted
@@ -82,7 +79,7 @@ def read_graph(
     weights = None if weight is None else as_numbers(attribute(weight), options, where)
     unused = [str(title) for place, title in enumerate(edges.columns) if place not in (weight, layer)]
     note = f"Attributes of the edges not used: {', '.join(unused[:20])}. Name one as `weight` or `layer` to use it."
-    rows = Rows(
+    links = Links(
         names,
         sources,
         targets,
@@ -94,8 +91,8 @@ def read_graph(
     )
     for title, values in edges.items():
         if options.weight is None and holds_weights([title]) and False in map(as_flag, values):
-            check_not_all_pairs(Table(values.map(str).to_frame()), rows, [0])
-    return rows
+            check_not_all_pairs(Table(values.map(str).to_frame()), links, [0])
+    return links
 
 
 def read_records(
@@ -104,56 +101,41 @@ def read_records(
     options: ReadOptions,
     name_attributes: Sequence[str] = (),
     multigraph: bool = False,
-) -> Rows:
+) -> Links:
     """The links of a graph whose vertices have ids. An end that `vertices` lacks is one more vertex.
 
     A vertex goes by the first of `name_attributes` that it has, or else by its id.
     """
     vertices = vertices | {end: {} for edge in edges for end in edge[:2] if end not in vertices}
     number = {vertex: place for place, vertex in enumerate(vertices)}
-    labels = (
-        next((vertex[key] for key in name_attributes if not _is_blank(vertex.get(key))), None)
-        for vertex in vertices.values()
-    )
+    named = ((vertex.get(key) for key in name_attributes) for vertex in vertices.values())
+    labels = (next(itertools.filterfalse(_is_blank, values), None) for values in named)
     directed = [edge.directed for edge in edges]
     return read_graph(
         distinct_names(vertices, labels),
         [(number[edge.source], number[edge.target]) for edge in edges],
         pd.DataFrame([edge.attributes for edge in edges]),
         None if set(directed) == {None} else np.array(directed, bool),
-        _sides(lambda key: [vertex.get(key) for vertex in vertices.values()]),
+        _side_marks(lambda key: [vertex.get(key) for vertex in vertices.values()]),
         options,
         multigraph,
     )
 
 
-def read_networkx(graph: Any, options: ReadOptions) -> Rows:
+def read_networkx(graph: Any, options: ReadOptions) -> Links:
     """The links of a networkx graph, whose vertices keep their order."""
-    number = {vertex: place for place, vertex in enumerate(graph)}
-    edges = list(graph.edges(data=True))
-    return read_graph(
-        as_index(graph),
-        [(number[source], number[target]) for source, target, _ in edges],
-        pd.DataFrame([data for *_, data in edges]),
-        graph.is_directed(),
-        _sides(lambda key: [mark for _, mark in graph.nodes(data=key)]),
-        options,
-        graph.is_multigraph(),
-    )
+    directed = graph.is_directed()
+    edges = [Edge(source, target, attributes, directed) for source, target, attributes in graph.edges(data=True)]
+    return read_records(dict(graph.nodes(data=True)), edges, options, multigraph=graph.is_multigraph())
 
 
-def read_igraph(graph: Any, options: ReadOptions) -> Rows:
+def read_igraph(graph: Any, options: ReadOptions) -> Links:
     """The links of an igraph graph, whose vertices keep their order and go by their name or their number."""
     vertices = {name: graph.vs[name] for name in graph.vs.attributes()}
     labels = vertices.get("name") or vertices.get(NETWORKX_NAME) or [None] * graph.vcount()
-    return read_graph(
-        distinct_names(range(graph.vcount()), labels),
-        graph.get_edgelist(),
-        pd.DataFrame({name: graph.es[name] for name in graph.es.attributes()}),
-        graph.is_directed(),
-        _sides(lambda key: vertices.get(key, [None])),
-        options,
-    )
+    names, sides = distinct_names(range(graph.vcount()), labels), _side_marks(lambda key: vertices.get(key, [None]))
+    edges = pd.DataFrame({name: graph.es[name] for name in graph.es.attributes()})
+    return read_graph(names, graph.get_edgelist(), edges, graph.is_directed(), sides, options)
 
 
 def distinct_names(ids: Iterable[Any], labels: Iterable[Any]) -> pd.Index:
@@ -172,20 +154,20 @@ def naming_attributes(ids: Iterable[Any]) -> tuple[str, ...]:
 
 def holds_weights(titles: Iterable[Any]) -> bool:
     """Whether one of these attributes is what `weight=True` stands for."""
-    return any(str(title).strip().lower() in WEIGHT_ATTRIBUTES for title in titles)
+    return any(str(title).strip().lower() in WEIGHT_TITLES for title in titles)
 
 
-def as_flag(value: Any) -> bool | None:
-    """True or False for a value such as 1 or "false", and None for any other."""
-    return FLAGS.get(str(value).strip().lower())
+def as_flag(value: Any, default: bool | None = None) -> bool | None:
+    """True or False for a value such as 1 or "false", and the `default` for any other."""
+    return FLAGS.get(str(value).strip().lower(), default)
 
 
 def _is_blank(label: Any) -> bool:
     return label is None or (isinstance(label, str) and not label)
 
 
-def _sides(values_of: Callable[[str], list[Any]]) -> list[Any]:
-    """The first attribute that marks every vertex as 0 or 1."""
+def _side_marks(values_of: Callable[[str], list[Any]]) -> list[Any]:
+    """Each vertex's value of the first attribute that marks all of them as 0 or 1."""
     return next((marks for marks in map(values_of, SIDE_ATTRIBUTES) if None not in map(as_flag, marks)), [])
 
 

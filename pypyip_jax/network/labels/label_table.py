@@ -9,15 +9,24 @@ import numpy as np
 import pandas as pd
 
 from pypyip_jax.errors import InputError
-from pypyip_jax.network.labels import columns as label_columns
-from pypyip_jax.network.labels.columns import REST_OF_LINE, Column, column_called, columns_of
+from pypyip_jax.network.labels.columns import (
+    REST_OF_LINE,
+    Column,
+    column_called,
+    columns_of,
+    is_one_label,
+    joined,
+    label_column,
+    vertex_column,
+)
+from pypyip_jax.network.labels.community_lines import labels_of_rows, read_community_lines
 from pypyip_jax.network.labels.header import find_header, titles_in
-from pypyip_jax.network.labels.lines import labels_of_rows, read_community_lines
 from pypyip_jax.network.lookup import Lookup
-from pypyip_jax.network.network import ReadOptions
-from pypyip_jax.network.readers.tables.delimited import SEPARATORS, split_text
-from pypyip_jax.network.readers.tables.parquet import parquet_table
-from pypyip_jax.network.readers.tables.workbooks import WORKBOOK_STARTS, sheet_as_csv
+from pypyip_jax.network.readers.common.links import ReadOptions
+from pypyip_jax.network.readers.formats import PARQUET, WORKBOOK, format_of
+from pypyip_jax.network.readers.tables.frames import parquet_table
+from pypyip_jax.network.readers.tables.splitting import SEPARATORS, split_text
+from pypyip_jax.network.readers.tables.workbooks import sheet_as_csv
 from pypyip_jax.network.readers.unpack import as_utf8, unpack
 from pypyip_jax.network.spellings import MISSING
 from pypyip_jax.paths import as_path
@@ -29,12 +38,15 @@ _OTHER_LAYOUT = "If each line lists a community's members, give `layout='communi
 
 @dataclass(frozen=True, eq=False)
 class LabelTable:
-    """A file or DataFrame of labels, with whatever the table itself leaves open. Accepted wherever labels are.
+    """A file or DataFrame of labels, with options that settle what the table itself leaves open.
+
+    It is accepted wherever labels are: by `known`, `start`, `score`, `align` and `truth`.
 
     Args:
         source: A path or a DataFrame.
         vertex: The column of vertices, by its title or its place from 1. A DataFrame's index is "index", or its name.
-        label: Likewise for the labels. "rest" joins all that follows the vertex, as in `ann Team Red`.
+        label: The column of labels, by its title or its place from 1. "rest" joins all that follows the vertex, as in
+            `ann Team Red`.
         side: The side of two-mode data that the names belong to, where both sides have such names.
         layout: Each row is one of the "vertices", or lists the members of one of the "communities".
         header: Whether a file's first row holds titles.
@@ -42,8 +54,9 @@ class LabelTable:
         encoding: The encoding of a text file.
         separator: The character between fields.
 
-    >>> LabelTable("people.csv", vertex="name", label="department").label
-    'department'
+    Examples:
+        >>> LabelTable("people.csv", vertex="name", label="department").label
+        'department'
     """
 
     source: str | os.PathLike | pd.DataFrame
@@ -65,14 +78,14 @@ class LabelTable:
             raise InputError("With a community on each line there are no columns to name. Leave `layout` out.")
 
 
-class Labelled(NamedTuple):
+class GivenLabels(NamedTuple):
     """Labels by the names that a user gave, which need not be the network's."""
 
     labels: pd.Series  # its index has the title of the column of names
     second_side: np.ndarray | None = None  # whether each name is on it, where a column says so
 
 
-def read_labels(table: LabelTable, lookup: Lookup, *, must_exist: bool) -> Labelled:
+def read_labels(table: LabelTable, lookup: Lookup, *, must_exist: bool) -> GivenLabels:
     """The labels in a table. If every name `must_exist`, a first row that could be a vertex is kept as one."""
     where = "the DataFrame" if isinstance(table.source, pd.DataFrame) else as_path(table.source)
     try:
@@ -92,14 +105,16 @@ def _content(table: LabelTable) -> tuple[Any, str | None]:
     if isinstance(table.source, pd.DataFrame):
         return table.source, None
     content = unpack(as_path(table.source))
-    if content.data.startswith(b"PAR1") and content.data.endswith(b"PAR1"):
+    if (kind := format_of(content, binary=True)) == PARQUET:
         return parquet_table(content), None
-    if content.data.startswith(WORKBOOK_STARTS):
+    if kind == WORKBOOK:
         return sheet_as_csv(content, table.sheet, ["labels"])[1], ","
-    return as_utf8(content.data, table.encoding)[0], ReadOptions(separator=table.separator).separator
+    return as_utf8(content, table.encoding)[0].data, ReadOptions(separator=table.separator).separator
 
 
-def _read_text(data: bytes, separator: str | None, table: LabelTable, lookup: Lookup, *, must_exist: bool) -> Labelled:
+def _read_text(
+    data: bytes, separator: str | None, table: LabelTable, lookup: Lookup, *, must_exist: bool
+) -> GivenLabels:
     if not any(mark.encode() in data.strip() for mark in separator or SEPARATORS):
         raise InputError(
             "No row has both a vertex and its label. Give each vertex's name too, or name what stands between them "
@@ -108,7 +123,7 @@ def _read_text(data: bytes, separator: str | None, table: LabelTable, lookup: Lo
     if table.layout == "communities" or (table.layout, table.vertex, table.label) == (None, None, None):
         lines = data.lstrip().partition(b"\n")[2] if table.header else data
         if (labels := read_community_lines(lines, separator, lookup, stated=bool(table.layout))) is not None:
-            return Labelled(labels)
+            return GivenLabels(labels)
     cells, separator, _ = split_text(data, ReadOptions(separator=separator, header=False))
     vertices, titles = lookup.find(cells.texts), [""] * cells.codes.shape[1]
     header = None
@@ -126,7 +141,7 @@ def _read_text(data: bytes, separator: str | None, table: LabelTable, lookup: Lo
 
 
 def _check_widths(columns: list[Column], lines: np.ndarray) -> None:
-    """A row that is longer than the header has lost the quotes round a name or a label."""
+    """Refuse a row that is longer than the header, which has lost the quotes round a name or a label."""
     if len(columns) == 3 and columns[1].title and not columns[2].title and (columns[2].codes < 0).any():
         raise InputError(
             f"Line {lines[(columns[2].codes >= 0).argmax()]} has more fields than the header. Put quotes round a "
@@ -135,9 +150,11 @@ def _check_widths(columns: list[Column], lines: np.ndarray) -> None:
         )
 
 
-def _read_frame(frame: pd.DataFrame, table: LabelTable, lookup: Lookup) -> Labelled:
+def _read_frame(frame: pd.DataFrame, table: LabelTable, lookup: Lookup) -> GivenLabels:
     if table.layout == "communities":
-        return Labelled(labels_of_rows([row.dropna().tolist() for _, row in frame.astype(object).iterrows()], lookup))
+        return GivenLabels(
+            labels_of_rows([row.dropna().tolist() for _, row in frame.astype(object).iterrows()], lookup)
+        )
     index = frame.index.to_flat_index()
     columns = [_column(place, title, values, lookup) for place, (title, values) in enumerate(frame.items())]
     # Two columns are a vertex and its label if they can be, whatever the numbers of the rows.
@@ -157,7 +174,7 @@ def _column(place: int, title: Any, values: pd.Series | pd.Index, lookup: Lookup
     return Column(place, str(title), codes, texts, vertices[codes])
 
 
-def _read_columns(columns: list[Column], table: LabelTable, lookup: Lookup, *, is_words: bool = False) -> Labelled:
+def _read_columns(columns: list[Column], table: LabelTable, lookup: Lookup, *, is_words: bool = False) -> GivenLabels:
     if len(columns) < 2:
         raise InputError("It has one column, but needs a vertex and its label on each row.")
     is_rest = table.label == REST_OF_LINE and REST_OF_LINE not in (column.title for column in columns)
@@ -165,7 +182,7 @@ def _read_columns(columns: list[Column], table: LabelTable, lookup: Lookup, *, i
     advice = [_OTHER_LAYOUT] * (len(columns) > 2 and not table.layout and not columns[-1].title)
     try:
         if table.vertex is None:
-            vertex = label_columns.vertex_column(columns, label)
+            vertex = vertex_column(columns, label)
             _check_counting(vertex, lookup)
         else:
             vertex = column_called(columns, table.vertex, "vertex")
@@ -173,32 +190,27 @@ def _read_columns(columns: list[Column], table: LabelTable, lookup: Lookup, *, i
             raise InputError("The vertex and the label each need a column of their own.")
         sides = next((column for column in columns if _names_sides(column, lookup)), None)
         rest = columns[columns.index(vertex) + 1 :]
-        if rest and (is_rest or (label is None and is_words and label_columns.is_one_label(rest))):
-            labels = label_columns.joined(rest)
+        if rest and (is_rest or (label is None and is_words and is_one_label(rest))):
+            labels = joined(rest)
         else:
             advice = [f"{REST_OF_LINE!r} takes all that follows the vertex as one label."] * is_words
             others = [column for column in columns if column is not sides or len(columns) == 2]
-            labels = (label or label_columns.label_column(others, vertex, is_words=is_words)).labels
+            labels = (label or label_column(others, vertex, is_words=is_words)).labels
     except InputError as error:
         raise InputError(" ".join([str(error), *advice])) from None
     names = pd.Index(np.where(vertex.codes < 0, "", vertex.texts[vertex.codes]), object, name=vertex.title)
-    by_name = pd.Series(labels, names, object)
-    if sides is None:
-        return Labelled(by_name)
-    return Labelled(by_name, sides.labels == lookup.side_titles[1])
+    second_side = None if sides is None else sides.labels == lookup.side_titles[1]
+    return GivenLabels(pd.Series(labels, names, object), second_side)
 
 
 def _names_sides(column: Column, lookup: Lookup) -> bool:
-    titles = column.distinct
-    return (
-        0 < len(titles) <= 2
-        and column.filled == len(column.codes)
-        and all(str(title) in lookup.side_titles for title in titles)
-    )
+    """Whether a column gives the side of each row's vertex."""
+    is_full = column.filled == len(column.codes)
+    return is_full and 0 < len(column.distinct) <= 2 and set(map(str, column.distinct)) <= set(lookup.side_titles)
 
 
 def _check_counting(vertex: Column, lookup: Lookup) -> None:
-    """Rows counted from 1 match all but one of the vertices counted from 0, and give each its neighbour's label."""
+    """Refuse rows counted from 1 for vertices counted from 0, which would give each its neighbour's label."""
     count = len(lookup.network.names)
     if len(vertex.codes) == count == vertex.matches + 1 and vertex.counts_rows:
         start = int(float(vertex.texts[vertex.codes[0]]))

@@ -1,17 +1,17 @@
 """Labels written as one community on each line, whose lengths are too uneven for a table."""
 
-import csv
 import re
 
 import numpy as np
 import pandas as pd
 
 from pypyip_jax.errors import InputError
-from pypyip_jax.network.formulas import unguarded
+from pypyip_jax.network.escaping import unguarded
 from pypyip_jax.network.labels.columns import NEARLY_ALL
 from pypyip_jax.network.lookup import Lookup
 from pypyip_jax.network.names import as_index
-from pypyip_jax.network.readers.tables.delimited import SAMPLE_BYTES, SEPARATORS
+from pypyip_jax.network.readers.common.values import counts_from
+from pypyip_jax.network.readers.tables.splitting import SAMPLE_BYTES, SEPARATORS, split_lines
 from pypyip_jax.network.spellings import MISSING
 
 SAMPLE_LINES, SAMPLE_LETTERS = 100, 2_000
@@ -24,7 +24,7 @@ _COMMENT = re.compile(r"[#%]+( .*)?|sep=.")
 
 
 def read_community_lines(data: bytes, separator: str | None, lookup: Lookup, *, stated: bool) -> pd.Series | None:
-    """Labels by name. Unless the layout is `stated`, None if the lines are not plainly lists of vertices."""
+    """Labels by name, from a community on each line. None if that is neither `stated` nor plain from the lines."""
     sample = [line[:SAMPLE_LETTERS] for line in data[:SAMPLE_BYTES].decode(errors="ignore").split("\n")[:SAMPLE_LINES]]
     samples = {mark: _split(sample, mark, lookup) for mark in separator or SEPARATORS}
     separator = max(samples, key=lambda mark: _vertices_among(samples[mark], lookup).sum())
@@ -43,11 +43,11 @@ def read_community_lines(data: bytes, separator: str | None, lookup: Lookup, *, 
 
 
 def labels_of_rows(rows: list[list], lookup: Lookup) -> pd.Series:
-    """Each row lists a community's members. Its label is the name in front of them, or else its place from 0."""
+    """Labels by name, from rows of members. A row's label is the name in front, or else its place from 0."""
     rows = [row for row in rows if row]
     firsts, members = as_index(row[0] for row in rows), as_index(name for row in rows for name in row[1:])
     # Where vertices are numbers too, a community's number is told by its counting the lines.
-    numbered = list(map(str, firsts)) in ([str(start + place) for place in range(len(rows))] for start in (0, 1))
+    numbered = counts_from(0, firsts) or counts_from(1, firsts)
     is_named = (lookup.find(firsts[~firsts.isin(members)] if numbered else firsts) == MISSING).all()
     labels = np.array([str(name).removesuffix(":") for name in firsts] if is_named else range(len(rows)), object)
     names = members if is_named else as_index(name for row in rows for name in row)
@@ -66,12 +66,7 @@ def _cells(line: str, separator: str) -> list[str]:
     parts = _LINE.fullmatch(line)
     assert parts is not None
     text = parts["listed"] or parts["members"] or ""
-    text = text.replace("\t", " ") if separator == " " else text
-    quote = "'" if parts["listed"] and text.startswith("'") else '"'
-    try:
-        cells = next(csv.reader([text], delimiter=separator, quotechar=quote, skipinitialspace=True))
-    except csv.Error:  # a field too long to be a name
-        cells = [text]
+    cells = split_lines([text], separator, quote="'" if parts["listed"] and text.startswith("'") else '"')[0]
     return [f"{parts['name']}:"] * bool(parts["name"]) + [unguarded(cell) for cell in map(str.strip, cells) if cell]
 
 
@@ -80,14 +75,14 @@ def _vertices_among(rows: list[list[str]], lookup: Lookup) -> np.ndarray:
 
 
 def _could_be_a_table(rows: list[list[str]], lookup: Lookup) -> bool:
-    """Pairs could, and so could a few even rows of numbers, since labels may be numbers too."""
+    """Whether rows may be vertices and their labels: pairs, or a few even rows of numbers."""
     widths = list(map(len, rows))
     is_few_and_even = len(rows) > 1 and len(set(widths)) == 1 and 2 * sum(widths) < len(lookup.network.names)
     return max(widths) == 2 or (is_few_and_even and all(cell.isdigit() for row in rows for cell in row))
 
 
 def _are_communities(rows: list[list[str]], lookup: Lookup) -> bool:
-    """Labels repeat and titles are no vertices, whereas each member is a vertex that comes once."""
+    """Whether rows list communities. Each member is a vertex that comes once, whereas labels repeat."""
     members = [name for row in rows for name in row[1:]]
     if not members or _vertices_among([members], lookup).mean() < MOSTLY:
         return False

@@ -1,26 +1,25 @@
-"""A table with a row for each link."""
+"""Edge lists: tables with a row for each link."""
 
-import dataclasses
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pypyip_jax.errors import InputError
-from pypyip_jax.network.names import merge_spellings, number, side_titles, two_sides
-from pypyip_jax.network.network import ReadOptions, Rows
-from pypyip_jax.network.readers.tables.dyads import check_not_all_pairs
+from pypyip_jax.network.escaping import SIDE_TITLES
+from pypyip_jax.network.readers.common.all_pairs import check_not_all_pairs
+from pypyip_jax.network.readers.common.links import Links, ReadOptions, link_ends
+from pypyip_jax.network.readers.common.table import Table
+from pypyip_jax.network.readers.common.values import as_numbers
 from pypyip_jax.network.readers.tables.ends import choose_ends
-from pypyip_jax.network.readers.tables.numerals import as_numbers
-from pypyip_jax.network.readers.tables.table import Table
-from pypyip_jax.network.titles import TWO_MODE_TITLES, find_ends
+from pypyip_jax.network.titles import are_two_kinds, find_ends, places_of, side_titles
 
 # Whether each word of Gephi's column Type makes a link an arc.
 _IS_ARC = {"directed": True, "undirected": False, "mutual": False, "": False}
-SIDE_TITLES = "source_side", "target_side"
 
 
-def read_edge_table(table: pd.DataFrame | Table, options: ReadOptions) -> Rows:
+def read_edge_list(table: pd.DataFrame | Table, options: ReadOptions) -> Links:
     """The links of a table that has one on each row."""
     table = Table.of(table) if isinstance(table, pd.DataFrame) else table
     if len(table.titles) < 2:
@@ -41,17 +40,17 @@ def read_edge_table(table: pd.DataFrame | Table, options: ReadOptions) -> Rows:
         return table.column(place)
 
     titles = [table.titles[place] for place in ends]
-    two_mode = bool(find_ends(titles, TWO_MODE_TITLES)) if options.two_mode is None else options.two_mode
+    two_mode = are_two_kinds(titles) if options.two_mode is None else options.two_mode
     sides = side_titles(titles if table.titled else [], ("source", "target")) if two_mode else None
-    rows = link_ends(filled(ends[0], "source"), filled(ends[1], "target"), table.texts, sides)
+    links = link_ends(filled(ends[0], "source"), filled(ends[1], "target"), table.texts, sides)
     unused = [place for place in range(len(table.titles)) if place not in (*ends, weight, layer)]
     if options.weight is None:
-        check_not_all_pairs(table, rows, unused)
-    note = f"Links run from column {table.handles[ends[0]]!r} to column {table.handles[ends[1]]!r}."
-    if shown := [table.handles[place] for place in unused if table.titles[place] != ""]:
+        check_not_all_pairs(table, links, unused)
+    note = f"Links run from column {table.option_names[ends[0]]!r} to column {table.option_names[ends[1]]!r}."
+    if shown := [table.option_names[place] for place in unused if table.titles[place] != ""]:
         note += f" Columns not used: {', '.join(shown[:20])}. Name one as `weight` or `layer` to use it."
-    return dataclasses.replace(
-        rows if options.two_mode is not None else _with_stated_sides(rows, table),
+    return replace(
+        links if options.two_mode is not None else _with_stated_sides(links, table),
         weights=None if weight is None else as_numbers(table.decode(filled(weight, "weight")), options, table.where),
         layers=None if layer is None else table.decode(filled(layer, "layer")),
         directed=_directions(table, ends, options),
@@ -59,33 +58,13 @@ def read_edge_table(table: pd.DataFrame | Table, options: ReadOptions) -> Rows:
     )
 
 
-def link_ends(sources: pd.Series, targets: pd.Series, texts: np.ndarray | None, sides: tuple[str, str] | None) -> Rows:
-    """Links between two columns of names, or of places in `texts`. With `sides`, the columns share no vertex."""
-    if sides:
-        (starts, first), (stops, second) = (merge_spellings(*number(ends, texts)) for ends in (sources, targets))
-        second_side = np.arange(len(first) + len(second)) >= len(first)
-        return Rows(two_sides(first, second, sides), starts, stops + len(first), second_side=second_side)
-    typed = any(column.dtype != object for column in (sources, targets))
-    numbers, names = merge_spellings(*number(_joined(sources, targets), texts), typed)
-    return Rows(names, numbers[: len(sources)], numbers[len(sources) :])
-
-
-def _joined(*columns: pd.Series) -> pd.Series:
-    kinds = [column.cat.categories.dtype if column.dtype == "category" else column.dtype for column in columns]
-    if kinds[0] != kinds[1]:  # pandas would round large integers to floats
-        return pd.concat([column.astype(object) for column in columns], ignore_index=True)
-    if all(column.dtype == "category" for column in columns):
-        return pd.Series(pd.api.types.union_categoricals(columns, ignore_order=True))
-    return pd.concat(columns, ignore_index=True)
-
-
 def _titled(table: Table, *titles: str) -> list[int]:
-    lowered = [str(title).strip().lower() for title in table.titles]
-    return [lowered.index(title) for title in titles if title in lowered]
+    """The places of those of some titles that a table has."""
+    return [place for title in titles for place in places_of(table.titles, title)[:1]]
 
 
 def _with_cytoscape_ends(table: Table) -> Table:
-    """Cytoscape's edge table has no columns for the ends, but names each link "source (interaction) target"."""
+    """A table with columns for the ends, if it only names each link "source (interaction) target" as Cytoscape does."""
     if find_ends(table.titles) or not len(table):
         return table
     kinds = _titled(table, "interaction", "shared interaction")
@@ -113,16 +92,16 @@ def _cytoscape_ends(name: str, interaction: Any) -> list[str] | None:
     return ends if len(ends) == 2 else None
 
 
-def _with_stated_sides(rows: Rows, table: Table) -> Rows:
-    """The package's own table of edges gives the side, 1 or 2, of each end of two-mode data."""
-    if len(places := _titled(table, *SIDE_TITLES)) < 2 or rows.second_side is not None:
-        return rows
+def _with_stated_sides(links: Links, table: Table) -> Links:
+    """Links as two-mode data, if the table gives the side of each end as this package's exports do."""
+    if len(places := _titled(table, *SIDE_TITLES)) < 2 or links.second_side is not None:
+        return links
     stated = np.concatenate([table.decode(table.column(place)).astype(str) for place in places])
-    ends, second_side = np.append(rows.sources, rows.targets), np.zeros(len(rows.names), bool)
+    ends, second_side = np.append(links.sources, links.targets), np.zeros(len(links.names), bool)
     second_side[ends] = stated == "2"
     agrees = (stated == np.where(second_side[ends], "2", "1")).all()
-    crosses = (second_side[rows.sources] != second_side[rows.targets]).all()
-    return dataclasses.replace(rows, second_side=second_side).in_name_order() if agrees and crosses else rows
+    crosses = (second_side[links.sources] != second_side[links.targets]).all()
+    return replace(links, second_side=second_side).in_name_order() if agrees and crosses else links
 
 
 def _directions(table: Table, ends: tuple[int, int], options: ReadOptions) -> np.ndarray | None:

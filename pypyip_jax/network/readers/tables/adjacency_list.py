@@ -1,25 +1,32 @@
 """Adjacency lists and nomination sheets: on each row a vertex, and those that it links to."""
 
-import dataclasses
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from pypyip_jax.errors import InputError
-from pypyip_jax.network.names import plain_text, side_titles
-from pypyip_jax.network.network import ReadOptions, Rows
-from pypyip_jax.network.readers.tables.cells import ONE, TEXT
-from pypyip_jax.network.readers.tables.edge_table import link_ends
-from pypyip_jax.network.readers.tables.table import Table
-from pypyip_jax.network.titles import find_ends, find_series, find_twins, is_measure_title, is_nominee_title, words_of
+from pypyip_jax.network.readers.common.links import Links, ReadOptions, link_ends
+from pypyip_jax.network.readers.common.table import Table
+from pypyip_jax.network.readers.common.values import ONE, TEXT
+from pypyip_jax.network.spellings import plain_text
+from pypyip_jax.network.titles import (
+    find_ends,
+    find_series,
+    find_title_pairs,
+    is_measure_title,
+    is_nominee_title,
+    side_titles,
+    words_of,
+)
 
 MOST_OWNERS = 12  # columns that are tried for the one that names each row's vertex
 _LIST_MARKS = re.compile(r"\s*[,;|]\s*")
 _FILLER = re.compile(r"0|-\d+|9+|[-–—.]|#?n/?a|nan|none|null", re.IGNORECASE)
 _COLON = re.compile(rb"^([^:,;\t\n]+):(?:[ \t]+|$)", re.MULTILINE)
-SAMPLE_BYTES = 2**16
+_COLON_SAMPLE_BYTES = 2**16
 _NO_NEIGHBOURS = "No row lists a neighbour, so there is nothing to fit. Check that this is the right input."
 _AMBIGUOUS = (
     "Each row may list a vertex and its neighbours, or be one link, or a row of a matrix. "
@@ -37,11 +44,11 @@ class _Lists(NamedTuple):
 
 
 def without_colons(data: bytes) -> bytes | None:
-    """Lists written as "ann: bo, cy", with the separator in the place of each colon. None for any other text."""
-    lines = [line for line in data[:SAMPLE_BYTES].splitlines() if line.strip() and not line.startswith(b"#")]
+    """Text such as "ann: bo, cy" with a separator in the place of each colon, or None for any other text."""
+    lines = [line for line in data[:_COLON_SAMPLE_BYTES].splitlines() if line.strip() and not line.startswith(b"#")]
     if len(lines) < 2 or not all(found := [_COLON.match(line) for line in lines[:-1]]):
         return None
-    separator = b"," if b"," in data[:SAMPLE_BYTES] else b";" if b";" in data[:SAMPLE_BYTES] else b" "
+    separator = b"," if b"," in data[:_COLON_SAMPLE_BYTES] else b";" if b";" in data[:_COLON_SAMPLE_BYTES] else b" "
     owners = {match[1].strip() for match in found if match} | {lines[-1].partition(b":")[0]}
     listed = {name.strip() for line in lines for name in line.partition(b":")[2].split(separator)}
     return _COLON.sub(rb"\1" + separator, data) if len(owners) == len(lines) and owners & listed else None
@@ -51,15 +58,15 @@ def is_adjacency(table: Table, options: ReadOptions) -> bool:
     """Whether the rows plainly list neighbours. If they only may, a message asks for the layout."""
     if options.layout or options.weight or options.layer or (options.source and options.target) or len(table) < 2:
         return options.layout == "adjacency"
-    twins = [twins for twins in find_twins(table.titles) if twins.name_vertices]
-    if not all(pair.counted for pair in twins):
+    pairs = [pair for pair in find_title_pairs(table.titles) if pair.name_vertices]
+    if not all(pair.counted for pair in pairs):
         return False
     owner, places, series = _roles(table, options)
     places = next((series[stem] for stem in series if is_nominee_title(stem)), places)
     if len(places) == 1:
         return _holds_lists(table, owner, places[0])
     nominees = any(is_nominee_title(table.titles[place]) for place in places)
-    if find_ends(table.titles) or (twins and not nominees) or (table.kinds[:, places] <= ONE).all():
+    if find_ends(table.titles) or (pairs and not nominees) or (table.kinds[:, places] <= ONE).all():
         return False
     if len(table.distinct(owner)) < len(table) * (0.5 if nominees else 0.9):
         return False
@@ -85,15 +92,13 @@ def is_adjacency(table: Table, options: ReadOptions) -> bool:
 
 
 def _sample_lists(table: Table, owner: int, places: list[int]) -> _Lists:
-    vertices, cells = _names_in(table, owner), table.sample[:, places]
-    gaps = _fillers(cells, vertices, table.titled) | {""}
-    texts = [[plain_text(cell) for cell in row] for row in cells]
+    vertices, texts = _names_in(table, owner), table.sample_text[:, places]
+    gaps = _fillers(table.sample[:, places], vertices, table.titled) | {""}
     filled = np.array([[text not in gaps for text in row] for row in texts])
     lists = [[text for text in row if text not in gaps] for row in texts]
-    owners = map(plain_text, table.sample[:, owner])
-    first, further = (
-        [name in vertices for row in lists for name in row[part]] or [False] for part in (slice(1), slice(1, None))
-    )
+    owners = table.sample_text[:, owner]
+    first = [name in vertices for row in lists for name in row[:1]] or [False]
+    further = [name in vertices for row in lists for name in row[1:]] or [False]
     return _Lists(
         known=(float(np.mean(first)), float(np.mean(further))),
         repeats=float(np.mean([len({*row, name}) <= len(row) for row, name in zip(lists, owners, strict=True)])),
@@ -102,7 +107,7 @@ def _sample_lists(table: Table, owner: int, places: list[int]) -> _Lists:
     )
 
 
-def read_adjacency(table: Table, options: ReadOptions) -> Rows:
+def read_adjacency(table: Table, options: ReadOptions) -> Links:
     """The links from each row's vertex to the others on the row. A vertex that stands alone is isolated."""
     if options.weight or options.layer:
         raise InputError("An adjacency list has no weights or layers. Leave out `weight` and `layer`.")
@@ -119,36 +124,36 @@ def read_adjacency(table: Table, options: ReadOptions) -> Rows:
     stored = table.frame.iloc[:, places].to_numpy(object if table.texts is None else None)
     rows, columns = np.nonzero(~table.blanks(stored))
     owners, targets = table.decode(table.column(owner)), pd.Series(table.decode(stored[rows, columns]), rows, object)
+    vertices = _names_in(table, owner)
     if len(places) == 1 and (table.titled or _holds_lists(table, owner, places[0])):
-        vertices = _names_in(table, owner)
         targets = targets.map(lambda cell: _items(cell, vertices)).explode().dropna()
-    fillers = _fillers(table.decode(stored), _names_in(table, owner), table.titled)
+    fillers = _fillers(table.decode(stored), vertices, table.titled)
     targets = targets[~targets.map(plain_text).isin(fillers).to_numpy(bool)]
     # A column of whole numbers with gaps is one of floats in pandas.
     targets = targets.map(lambda name: int(name) if isinstance(name, float) and name.is_integer() else name)
     titles = [table.titles[owner], *series] if series else []
     sides = side_titles(titles, ("source", "target")) if options.two_mode else None
-    found = _with_every_owner(pd.Series(owners, dtype=object), targets.astype(object), sides)
-    arcs = pd.MultiIndex.from_arrays([found.sources, found.targets])
+    links = _with_every_owner(pd.Series(owners, dtype=object), targets.astype(object), sides)
+    arcs = pd.MultiIndex.from_arrays([links.sources, links.targets])
     # networkx writes an undirected edge on one row only, and so a link that is returned shows that links are arcs.
-    returned = (arcs.swaplevel().isin(arcs) & (found.sources != found.targets)).any()
+    returned = (arcs.swaplevel().isin(arcs) & (links.sources != links.targets)).any()
     note = "Read as an adjacency list: each row holds a vertex and those that it links to."
-    if unused := [handle for place, handle in enumerate(table.handles) if place not in (owner, *places)]:
+    if unused := [name for place, name in enumerate(table.option_names) if place not in (owner, *places)]:
         note += f" Columns not used: {', '.join(unused[:20])}."
-    return dataclasses.replace(found, directed=True if returned or (series and not sides) else None).after(note)
+    return replace(links, directed=True if returned or (series and not sides) else None).with_notes(note)
 
 
-def _with_every_owner(owners: pd.Series, targets: pd.Series, sides: tuple[str, str] | None) -> Rows:
+def _with_every_owner(owners: pd.Series, targets: pd.Series, sides: tuple[str, str] | None) -> Links:
     """The links to `targets`, which are indexed by row. One more link from each owner keeps isolated vertices."""
     if targets.empty:
         raise InputError(_NO_NEIGHBOURS)
     sources = pd.concat([owners.iloc[targets.index], owners])
-    rows = link_ends(sources, pd.concat([targets, targets.iloc[np.zeros(len(owners), int)]]), None, sides)
-    return dataclasses.replace(rows, sources=rows.sources[: len(targets)], targets=rows.targets[: len(targets)])
+    links = link_ends(sources, pd.concat([targets, targets.iloc[np.zeros(len(owners), int)]]), None, sides)
+    return replace(links, sources=links.sources[: len(targets)], targets=links.targets[: len(targets)])
 
 
 def _roles(table: Table, options: ReadOptions) -> tuple[int, list[int], dict[str, list[int]]]:
-    """The column of each row's vertex, those of its neighbours, and the series of titles among them."""
+    """The column of each row's own vertex (its owner), those of its neighbours, and their series of titles."""
     everywhere = range(len(table.titles))
     owner = table.find(options.source, "source")
     if not table.titled:
@@ -164,11 +169,10 @@ def _roles(table: Table, options: ReadOptions) -> tuple[int, list[int], dict[str
     places = sorted(place for places in series.values() for place in places)
     if not places:
         places = [place for place in everywhere if is_nominee_title(table.titles[place]) and place not in (0, owner)]
-    listed = {plain_text(name) for name in table.sample[:, places or everywhere[1:]].flat}
     if owner is None:
+        listed = set(table.sample_text[:, places or everywhere[1:]].flat)
         others = [place for place in everywhere if place not in places][: MOST_OWNERS if places else 1]
-        own = {place: {plain_text(name) for name in table.sample[:, place]} for place in others}
-        owner = max(own, key=lambda place: len(listed & own[place]), default=0)
+        owner = max(others, key=lambda place: len(listed.intersection(table.sample_text[:, place])), default=0)
     if not places:  # all further columns, but not the likes of sex and class
         places = [place for place in everywhere if place > owner and not is_measure_title(table.titles[place])]
         if options.layout == "adjacency" and not options.two_mode:

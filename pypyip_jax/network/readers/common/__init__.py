@@ -1,0 +1,1 @@
+"""What the readers of tables and of graphs share. Nothing here knows a file format."""
