@@ -15,6 +15,7 @@ from pypyip_jax.errors import InputError
 from pypyip_jax.files import check_writable, drafting, flush, locked, replacing, writing
 from pypyip_jax.inference import storage
 from pypyip_jax.inference.record import Record
+from pypyip_jax.model.likelihood import Likelihood
 from pypyip_jax.paths import as_path
 from pypyip_jax.posterior.estimates import Estimates
 from pypyip_jax.signals import uninterrupted
@@ -33,7 +34,7 @@ class Folder:
     def __init__(self, path: Path, *, overwrite: bool = False) -> None:
         self.path, self.overwrite = path, overwrite
 
-    def check(self, fingerprint: str) -> list[Path]:
+    def check(self, fingerprint: str, likelihood: Likelihood) -> list[Path]:
         """Refuse a folder that this fit may not be written to. Returns the files that may or may not be edited."""
         for name in FIT, *DERIVED:
             check_writable(self.path / name)
@@ -44,7 +45,7 @@ class Folder:
             return []
         if (header := storage.header_of(saved)).fingerprint != fingerprint:
             raise InputError(f"{self.path} holds other results. Choose another folder, or {OVERWRITE}.")
-        verdicts = {path: _is_unchanged(path, saved, header) for path in present}
+        verdicts = {path: _is_unchanged(path, saved, header, likelihood) for path in present}
         if changed := [path for path, unchanged in verdicts.items() if unchanged is False]:
             raise _changed(changed[0])
         return [path for path, unchanged in verdicts.items() if unchanged is None]
@@ -70,7 +71,7 @@ class Folder:
                 with writing(self.path / path.name.removeprefix(".old-")):
                     drafts[path].write_bytes(content)
                     flush(drafts[path])
-            for doubtful in self.check(record.fingerprint):
+            for doubtful in self.check(record.fingerprint, record.problem.likelihood):
                 _keep_a_copy(doubtful)
             with uninterrupted(), writing(self.path):
                 for path in (self.path / name for name in DERIVED):
@@ -96,7 +97,7 @@ def write_folder(fit: Estimates, path: Path, *, overwrite: bool) -> None:
     """Write the result files. Unless `overwrite`, a longer run of the same chains stays too."""
     folder, record = Folder(path, overwrite=overwrite), fit.record
     with locked(path / FIT):
-        folder.check(record.fingerprint)
+        folder.check(record.fingerprint, record.problem.likelihood)
         there = None if overwrite or not (path / FIT).exists() else storage.load(path / FIT, record.problem.likelihood)
         if there and there.run.progress > record.run.progress:
             raise InputError(f"{path} holds a longer run of this fit. Choose another folder, or {OVERWRITE}.")
@@ -139,7 +140,7 @@ def _labels_csv(fit: Estimates) -> bytes:
     return stream.getvalue()
 
 
-def _is_unchanged(path: Path, saved: Path, header: storage.Header) -> bool | None:
+def _is_unchanged(path: Path, saved: Path, header: storage.Header, likelihood: Likelihood) -> bool | None:
     """Whether a result file is as it was written for the saved fit; None if there is no telling."""
     content = path.read_bytes()
     if path.name == REPORT:
@@ -147,7 +148,7 @@ def _is_unchanged(path: Path, saved: Path, header: storage.Header) -> bool | Non
     if path.name in header.checksums:
         return header.checksums[path.name] == _checksum(content)
     # Format version 1 has no checksums, and nor has a fit that was saved by itself.
-    fit = Estimates(storage.load(saved))
+    fit = Estimates(storage.load(saved, likelihood))
     if path.name == COMMUNITIES:
         return content == _labels_csv(fit)
     try:

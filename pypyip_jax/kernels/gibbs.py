@@ -11,7 +11,7 @@ from pypyip_jax.kernels.chromatic import chromatic_sweep
 from pypyip_jax.kernels.sequential import Sequential, sequential_sweep
 from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.counts import compact
-from pypyip_jax.model.hyperparameters import Hyperparameters, Priors
+from pypyip_jax.model.hyperparameters import Hyperparameters
 from pypyip_jax.model.likelihood import Likelihood
 from pypyip_jax.model.noise import vertex_seeds
 from pypyip_jax.model.paper import PAPER
@@ -82,7 +82,7 @@ def search_sweep(
     likelihood: Likelihood = PAPER,
 ) -> tuple[Int[Array, "vertices"], SweepInfo]:
     """A sweep at any temperature, 0 being greedy, that also takes stale blocks."""
-    likelihood.priors(Priors(**vars(hyperparameters)))  # refuses those of another model
+    likelihood.check(hyperparameters, arcs)
     seeds, old = vertex_seeds(key, len(labels)), compact(arcs, labels, capacity)
     temperature = jnp.asarray(temperature, hyperparameters.dtype)
     if isinstance(schedule, Sequential):

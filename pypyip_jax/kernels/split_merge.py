@@ -70,6 +70,7 @@ def split_merge(
     Returns:
         The new labels, numbered from 0 with no gaps, and what happened.
     """
+    likelihood.check(hyperparameters, arcs)
     slots, labels = capacity or len(labels), compact(arcs, labels, capacity)
     seeds = jax.random.bits(key, (4 + TRIES * (PASSES + 4), 2), jnp.uint32)
     anchors = _draw_anchors(seeds[:3], arcs)

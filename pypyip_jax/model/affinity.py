@@ -217,7 +217,7 @@ class Affinity(Paper):
         "We used the affinity variant of pypyip-jax, in which links inside a community have their own "
         "concentration, β_in; its target is a composite posterior."
     )
-    is_generative = False
+    is_generative, needs_tails = False, True
     seeded_by = (PAPER,)  # weak structure is hard to seed on halved evidence
     cheap_fine_start = 1e6  # its coarse partitions are sturdy
     Table, Lists, Blocks, Cuts, Merges = _Table, _Lists, _Blocks, _Cuts, _Merges

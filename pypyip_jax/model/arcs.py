@@ -78,6 +78,7 @@ class Arcs:
     all_columns: Columns
     tails: Tails
     known: Known | None
+    has_tails: bool = field(metadata={"static": True})  # whether `tails` is known
     weight_bits: int = field(metadata={"static": True})  # 1 when no arc is repeated
     count_bits: int = field(metadata={"static": True})  # 16 or 32: enough for the sum of any column
     total_bound: int = field(metadata={"static": True})  # the weights sum to no more
@@ -186,6 +187,7 @@ class Arcs:
             all_columns=Columns(*jax.device_put((np.int32(matrix.shape[1]), np.int32(layers), np.float32(power)))),
             tails=tails,
             known=known,
+            has_tails=bool((own_columns >= 0).any()),
             weight_bits=int(matrix.data.max(initial=1)).bit_length(),
             count_bits=16 if by_column.sum(axis=0).max(initial=0) < 2**15 else 32,
             total_bound=round_up(int(total), arc_axis),

@@ -46,6 +46,7 @@ def tally(
         >>> sizes.values[sizes.frequencies > 0].tolist()
         [2]
     """
+    likelihood.check(None, arcs)
     capacity = capacity or len(labels)
     sizes = histogram(sizes_and_totals(arcs, labels, capacity)[0], len(labels))
     return Tally(sizes, likelihood.summarise(arcs, labels, capacity), likelihood)
@@ -66,13 +67,13 @@ def log_prior(sizes: Histogram, alpha: Float[Array, ""], theta: Float[Array, ""]
 
 def log_likelihood(tally: Tally, hyperparameters: Hyperparameters) -> Float[Array, ""]:
     """The log-likelihood of a tallied partition, log p(X | z, hyperparameters)."""
-    return (LogRisings() + tally.likelihood.log_marginal(tally.statistics, hyperparameters)).value()
+    return (LogRisings() + _log_marginal(tally, hyperparameters)).value()
 
 
 def log_joint(tally: Tally, hyperparameters: Hyperparameters) -> Float[Array, ""]:
     """The log-likelihood of a tallied partition plus its log prior, log p(X, z | hyperparameters)."""
     prior = _log_prior(tally.sizes, hyperparameters.alpha, hyperparameters.theta)
-    return (prior + tally.likelihood.log_marginal(tally.statistics, hyperparameters)).value()
+    return (prior + _log_marginal(tally, hyperparameters)).value()
 
 
 def log_posterior(tally: Tally, hyperparameters: Hyperparameters, priors: Priors | None = None) -> Float[Array, ""]:
@@ -88,6 +89,11 @@ def log_posterior(tally: Tally, hyperparameters: Hyperparameters, priors: Priors
         >>> log_posterior(tally(arcs, jnp.array([0, 0])), values)  # doctest: +SKIP
     """
     return log_joint(tally, hyperparameters) + tally.likelihood.priors(priors).log_density(hyperparameters)
+
+
+def _log_marginal(tally: Tally, hyperparameters: Hyperparameters) -> Any:
+    tally.likelihood.check(hyperparameters)
+    return tally.likelihood.log_marginal(tally.statistics, hyperparameters)
 
 
 def _log_prior(sizes: Histogram, alpha: Array, theta: Array) -> LogRisings:

@@ -40,6 +40,8 @@ class _ByName(Pytree):
     """A pytree with one attribute for each hyperparameter."""
 
     def __init__(self, *values: Any, **named: Any) -> None:
+        if len(values) > len(POSITIONAL):
+            raise TypeError(f"Give any hyperparameter but {', '.join(POSITIONAL)} by its name.")
         super().__init__(**dict(zip(POSITIONAL[: len(values)], values, strict=True)), **named)
 
     def __getattr__(self, name: str) -> Any:

@@ -38,6 +38,7 @@ class Likelihood(Pytree, ABC):
         name: What `Fit.model` and a saved fit call the model; by default the name of its class.
         hyperparameters: The model's own, by name; α and θ belong to every model.
         description: A sentence for the methods paragraph.
+        needs_tails: Whether the model asks which vertex each column is about.
         is_generative: Whether networks can be drawn from the prior.
         seeded_by: Models whose searches give this one a new start when it has found no structure.
         cheap_fine_start: The `fine_start_work` below which a search always tries one community for each vertex.
@@ -46,6 +47,7 @@ class Likelihood(Pytree, ABC):
     name: ClassVar[str]
     hyperparameters: ClassVar[dict[str, Hyperparameter]] = {}
     description: ClassVar[str] = "In place of its likelihood we used one of our own."
+    needs_tails: ClassVar[bool] = True
     is_generative: ClassVar[bool] = False
     seeded_by: ClassVar[Sequence["Likelihood"]] = ()
     cheap_fine_start: ClassVar[float] = 0
@@ -64,9 +66,15 @@ class Likelihood(Pytree, ABC):
     def priors(self, given: Priors | None = None) -> Priors:
         """A prior for every hyperparameter: those `given`, and the model's defaults for the rest."""
         chosen = {} if given is None else vars(given)
-        if unknown := chosen.keys() - self.declared.keys():
-            raise ValueError(f"The {self.name} model has no {min(unknown)}. Give the `likelihood` that has.")
+        self.check(given)
         return Priors(**{name: chosen.get(name, declared.prior) for name, declared in self.declared.items()})
+
+    def check(self, values: Hyperparameters | Priors | None, arcs: Arcs | None = None) -> None:
+        """Refuse hyperparameters, priors or arcs that were made for another model."""
+        if values is not None and (unknown := vars(values).keys() - self.declared.keys()):
+            raise ValueError(f"The {self.name} model has no {min(unknown)}. Give the `likelihood` that has.")
+        if arcs is not None and self.needs_tails and not arcs.has_tails:
+            raise ValueError(f"The {self.name} model needs a square matrix, or `own_columns` in `Arcs.from_matrix`.")
 
     # The density
 

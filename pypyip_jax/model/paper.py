@@ -44,7 +44,7 @@ class Paper(Likelihood):
         "beta": Hyperparameter(UNIT_GAMMA, 1.0, "β", (1e-9, 1e6), (1e-6, math.inf), (-14, -14, 7), MEANING)
     }
     description = ""
-    is_generative = True
+    is_generative, needs_tails = True, False
     # The stores of the counts N_js, which a variant of this model may refine.
     Table, Lists, Blocks, Cuts, Merges = CountTable, CellLists, BlockCounts, CellCuts, CellMerges
 

@@ -70,6 +70,7 @@ def simulate_tails(
     Returns:
         A column for each of the `heads`.
     """
+    likelihood.check(hyperparameters)
     urn_key, copy_key, column_key = jax.random.split(key, 3)
     community = labels[heads if seen is None else jnp.tile(heads, 2)]
     mass, picked = likelihood.draw_columns(column_key, community, columns, column_labels, hyperparameters)

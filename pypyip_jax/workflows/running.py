@@ -111,7 +111,7 @@ class Job(Generic[Result]):
         policy = RunPolicy(self.path, self._save, self.monitor, _has_converged if self.until_converged else None)
         checkpointer = Checkpointer(identity, policy, cache_name)
         place, earlier = checkpointer.find_earlier(problem, overwrite=self.overwrite) or (None, None)
-        hosts.from_leader(lambda: self.folder and bool(self.folder.check(identity)))
+        hosts.from_leader(lambda: self.folder and bool(self.folder.check(identity, problem.likelihood)))
         return checkpointer, place, earlier
 
     def _conclude(self, checkpointer: Checkpointer, runner: Runner, choice: str | None) -> Result:

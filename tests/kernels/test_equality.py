@@ -14,7 +14,7 @@ from pypyip_jax.kernels import Sequential, chromatic_blocks, gibbs_sweep
 from pypyip_jax.kernels.blocks import stale_blocks
 from pypyip_jax.kernels.colouring import colour, deal
 from pypyip_jax.kernels.start import conform
-from pypyip_jax.model import Arcs, Hyperparameters
+from pypyip_jax.model import Arcs, Hyperparameters, log_joint, tally
 from pypyip_jax.network.columns import build_evidence
 from tests import models
 
@@ -119,6 +119,10 @@ def test_what_belongs_to_another_model_is_refused(lesmis):
     )
     with pytest.raises(ValueError, match="paper model has no beta_in"):
         gibbs_sweep(*start, capacity=8)
+    with pytest.raises(ValueError, match="paper model has no beta_in"):
+        log_joint(tally(arcs, start[1]), start[-1])
+    with pytest.raises(ValueError, match="needs a square matrix"):
+        tally(Arcs.from_matrix(lesmis[:, :70]), start[1], likelihood=models.likelihood_for(own))
     with pytest.raises(ValueError, match="laid out for the paper model"):
         gibbs_sweep(*start, capacity=8, likelihood=models.likelihood_for(own))
 
