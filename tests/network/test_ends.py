@@ -93,6 +93,8 @@ def test_a_doubt_gets_advice_that_works(read, header, row):
         "1 1 5 881250949\n1 2 3 891717742\n2 1 4 878887116\n2 3 1 880606923\n3 2 2 886397596\n",
         "0 1 5\n0 2 30\n0 3 14\n0 4 2\n0 5 9\n0 6 11\n",
         "1 2 5\n2 3 1\n3 1 2\n",
+        "1 2 3\n2 3 1\n1 3 2\n3 4 5\n",
+        "1 101 5\n1 102 3\n2 101 4\n2 103 2\n3 102 5\n3 103 1\n4 101 3\n5 104 4\n",
         "1 2 1\n2 3 2\n3 4 3\n",
         "1 2 friend\n2 3 foe\n3 4 friend\n",
         "rose bee 1 2\nrose fly 2 3\niris bee 3 1\nlily fly 2 2\nlily bee 3 2\n",
@@ -135,6 +137,11 @@ def test_weights_that_span_the_ids_are_no_ends_and_times_no_vertices(read, seed)
     numbers = random.integers(1, vertices, len(links))
     assert outcome(read, np.c_[links, numbers], [0, 1])
     assert outcome(read, np.c_[20 * np.sort(numbers), links], [1, 2]) is not False
+
+
+def test_text_between_two_columns_of_small_ids_is_no_end(read):
+    with pytest.raises(InputError, match="could be the columns '1' and '3'"):
+        read("2,M,1\n5,F,2\n3,F,2\n5,F,3\n4,M,3\n1,M,3\n3,M,4\n2,M,4\n4,F,5\n")
 
 
 def test_the_only_columns_that_share_names(read):

@@ -9,16 +9,8 @@ import numpy as np
 import pandas as pd
 
 from pypyip_jax.errors import InputError
-from pypyip_jax.network.labels.columns import (
-    REST_OF_LINE,
-    Column,
-    column_called,
-    columns_of,
-    is_one_label,
-    joined,
-    label_column,
-    vertex_column,
-)
+from pypyip_jax.network.labels import columns as label_columns
+from pypyip_jax.network.labels.columns import REST_OF_LINE, Column, column_called, columns_of
 from pypyip_jax.network.labels.community_lines import labels_of_rows, read_community_lines
 from pypyip_jax.network.labels.header import find_header, titles_in
 from pypyip_jax.network.lookup import Lookup
@@ -182,7 +174,7 @@ def _read_columns(columns: list[Column], table: LabelTable, lookup: Lookup, *, i
     advice = [_OTHER_LAYOUT] * (len(columns) > 2 and not table.layout and not columns[-1].title)
     try:
         if table.vertex is None:
-            vertex = vertex_column(columns, label)
+            vertex = label_columns.vertex_column(columns, label)
             _check_counting(vertex, lookup)
         else:
             vertex = column_called(columns, table.vertex, "vertex")
@@ -190,12 +182,12 @@ def _read_columns(columns: list[Column], table: LabelTable, lookup: Lookup, *, i
             raise InputError("The vertex and the label each need a column of their own.")
         sides = next((column for column in columns if _names_sides(column, lookup)), None)
         rest = columns[columns.index(vertex) + 1 :]
-        if rest and (is_rest or (label is None and is_words and is_one_label(rest))):
-            labels = joined(rest)
+        if rest and (is_rest or (label is None and is_words and label_columns.is_one_label(rest))):
+            labels = label_columns.joined(rest)
         else:
             advice = [f"{REST_OF_LINE!r} takes all that follows the vertex as one label."] * is_words
             others = [column for column in columns if column is not sides or len(columns) == 2]
-            labels = (label or label_column(others, vertex, is_words=is_words)).labels
+            labels = (label or label_columns.label_column(others, vertex, is_words=is_words)).labels
     except InputError as error:
         raise InputError(" ".join([str(error), *advice])) from None
     names = pd.Index(np.where(vertex.codes < 0, "", vertex.texts[vertex.codes]), object, name=vertex.title)

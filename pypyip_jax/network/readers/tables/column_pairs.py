@@ -177,8 +177,9 @@ class Pair:
             return self.shares_names and (is_better or (leading.is_suspect and not leading.is_text))
         if leading.is_text:  # two columns of names, followed by numbers
             return self.shares_names and leading.is_suspect and not leading.shared
-        if self.second.place > self.first.place + 1 and self.shared <= STARS and not self.first.is_text:
-            return False  # users and their ratings, with the items between them
+        are_numbers = not (leading.first.is_text or leading.second.is_text)
+        if are_numbers and self.first is leading.first and self.shared <= STARS:
+            return False  # a first column of small ids, such as users', and their ratings or weights
         if leading.merit < LEAST_SHARE and self.shares_names and (self.shares_many or not self.loops):
             return True
         shares_some = self.could_be_links and self.shared > 1 and self.share >= LEAST_SHARE
