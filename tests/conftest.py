@@ -13,6 +13,24 @@ from tests import commands
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# Most of the suite's time is compilation, which these halve. XLA aborts on a flag that it does not know.
+QUICK_COMPILER = "--xla_backend_optimization_level=1 --xla_llvm_disable_expensive_passes=true"
+QUICK_COMPILER += " --xla_cpu_use_fusion_emitters=false" * (jax.__version_info__ < (0, 11))
+
+
+def pytest_addoption(parser):
+    parser.addoption("--thorough", action="store_true", help="run the long tests too, and compile as users do")
+
+
+def pytest_configure(config):
+    if not config.getoption("--thorough"):
+        os.environ.setdefault("XLA_FLAGS", QUICK_COMPILER)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("long") and not item.config.getoption("--thorough"):
+        pytest.skip("a long test: give --thorough")
+
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
@@ -21,7 +39,7 @@ def private_cache(tmp_path_factory):
     compiled = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "compiled"
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
-        for name, value in ("compilation_cache_dir", str(compiled)), ("persistent_cache_min_compile_time_secs", 0.3):
+        for name, value in ("compilation_cache_dir", str(compiled)), ("persistent_cache_min_compile_time_secs", 0.1):
             patch.setenv(f"JAX_{name.upper()}", str(value))
             jax.config.update(f"jax_{name}", value)
         yield

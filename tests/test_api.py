@@ -220,10 +220,11 @@ def test_bad_options_are_named(options):
         fit("lesmis", **options)
 
 
-def test_importing_is_light_and_fitting_leaves_jax_as_it_was():
+def test_importing_is_light_and_fitting_leaves_jax_as_it_was(monkeypatch):
+    monkeypatch.delenv("XLA_FLAGS", raising=False)  # one whole fit is compiled as users compile it
     program = (
         "import sys, pypyip_jax.cli, pypyip_jax as pp; assert not {'jax', 'pandas'} & set(sys.modules); import jax;"
-        "before = dict(jax.config.values); pp.fit('lesmis', draws=0);"
+        "before = dict(jax.config.values); assert pp.fit('lesmis', draws=20).log_posterior > -1976;"
         "assert before.items() <= jax.config.values.items()"
     )
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0

@@ -109,8 +109,8 @@ def test_methods_say_what_was_done(odd, layered):
     ):
         assert words in layered.methods
     problem = odd.record.problem
-    priors = problem.priors._replace(alpha=LogNormal(0.0, 2.5), theta=0.0)
-    methods = pp.Fit(odd.record._replace(problem=type(problem)(problem.network, priors=priors))).methods
+    priors = problem.priors.replace(alpha=LogNormal(0.0, 2.5), theta=0.0)
+    methods = pp.Fit(odd.record._replace(problem=type(problem)(problem.network, problem.likelihood, priors))).methods
     assert "α ~ LogNormal(0, 2.5), θ = 0 and β ~ Gamma(1, 1)" in methods
 
 

@@ -2,6 +2,7 @@
 
 import signal
 
+import jax
 import networkx as nx
 import numpy as np
 import pytest
@@ -61,7 +62,7 @@ def test_a_search_is_stopped_at_every_step(graph, model, parallel, anneals, monk
             run = storage.load(tmp_path / "fit.nc").run
     assert stops > work > 10
     assert len(anneals) == 2 * work
-    np.testing.assert_equal(run.searches, unbroken.searches)
+    np.testing.assert_equal(jax.tree.leaves(run.searches), jax.tree.leaves(unbroken.searches))
 
 
 def test_the_trail_of_another_search_is_not_followed():
@@ -86,4 +87,4 @@ def test_the_first_search_is_not_lost(start, anneals, monkeypatch, tmp_path, num
     assert process.wait() == (-number if killed else 130)
     resumed = pp.fit("lesmis", chains=1, draws=0, out=".", progress=False)
     assert work < len(anneals) < 2 * work - 5
-    np.testing.assert_equal(resumed.record.run.searches, unbroken.record.run.searches)
+    np.testing.assert_equal(*(jax.tree.leaves(fit.record.run.searches) for fit in (resumed, unbroken)))

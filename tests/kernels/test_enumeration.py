@@ -16,7 +16,7 @@ from tests import models, oracle
 CHAINS, SWEEPS, SPLIT_MERGES = 12_000, 24, 40
 ALPHA, THETA = 0.7, 0.3
 PAPER, ASSORTATIVE, DISASSORTATIVE = {"beta": 0.4}, {"beta": 0.2, "beta_in": 1.1}, {"beta": 0.6, "beta_in": 0.1}
-TOY = {"background": 0.25}
+TOY = {"background": 0.7}  # at 0.25, the exact transition matrix shows that 24 sweeps do not leave the start behind
 
 
 def evidence_of(*columns, weight_as="classes", direction="both", **options):

@@ -93,6 +93,7 @@ def test_a_hub_that_spans_many_words_and_levels(float64):
     assert_schedules_agree(nx.to_scipy_sparse_array(graph), 2, 512, (200.0, 0.5, {"beta": 0.02}), sweeps=4)
 
 
+@pytest.mark.long
 def test_citeseer_where_communities_open_and_close_all_the_time(float64, shared):
     edges = pd.read_csv(shared / "data/networks/citeseer/edges.tsv.gz", sep="\t")
     assert_schedules_agree(build_evidence(read_network(edges)).matrix, 8, 512, (30.0, 0.2, {"beta": 0.01}), sweeps=4)

@@ -83,6 +83,7 @@ def test_scores_against_known_labels(five):
         five.score({"stranger": 1})
 
 
+@pytest.mark.long
 def test_confidence_is_calibrated():
     generator, truth = np.random.default_rng(0), np.arange(240) % 3
     links = generator.random((240, 240)) < np.where(truth[:, None] == truth, 0.12, 0.035)
