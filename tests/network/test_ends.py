@@ -211,3 +211,9 @@ def test_shuffled_columns_never_give_another_network(tmp_path_factory, seed, ext
         assert titles not in END_TITLES or form == "no header"
     else:
         assert pairs_of(network) == expected
+
+
+def test_a_short_contact_list_is_not_read_from_its_times(tmp_path):
+    (tmp_path / "contacts.dat").write_text("20 1 2\n20 1 3\n40 1 4\n60 2 5\n60 1 6\n")
+    with pytest.raises(InputError, match="source='2', target='3'"):
+        read_network(tmp_path / "contacts.dat")

@@ -25,6 +25,7 @@ _FRACTION_OR_TIME = re.compile(
 LEAST_SHARE = 0.1  # of their values: columns with fewer in common share none to speak of
 SCALE = 10  # values, which is as many as ratings, layers and small weights have
 LEAD = 0.5  # in `Pair.score`, by which two other columns must beat the first two
+SHORT_TABLE, RUN_LEAD = 50, 0.2  # rows; and the lead in `Pair.share` that counts there
 STARS = 5  # values of the most usual rating
 
 
@@ -182,6 +183,18 @@ class Pair:
             return False  # a first column of small ids, such as users', and their ratings or weights
         if leading.merit < LEAST_SHARE and self.shares_names and (self.shares_many or not self.loops):
             return True
+        # A short table shows little, so any sign that fits other columns better than the first two is a doubt.
+        is_short = are_numbers and FEW_ROWS <= len(self.first.table) <= SHORT_TABLE and self.first is not leading.first
+        if is_short and self.shared and not self.loops and len(leading.first.names) > 1:  # one name is a star's hub
+            is_run = np.all(
+                np.diff(pd.to_numeric(leading.first.sample, errors="coerce")) >= 0
+            )  # as times and layers are
+            if (
+                not leading.shared
+                or (leading.loops and self.share >= leading.share)
+                or (is_run and self.share > leading.share + RUN_LEAD)
+            ):
+                return True
         shares_some = self.could_be_links and self.shared > 1 and self.share >= LEAST_SHARE
         return shares_some and self.score > leading.score + LEAD
 
