@@ -68,7 +68,7 @@ def partition_frequencies(draws):
 def goodness_of_fit(observed, probabilities):
     """Pearson's p-value for independent draws. Rare outcomes are pooled until each bin expects about 20."""
     assert not observed[probabilities == 0].any()
-    order = np.argsort(probabilities)
+    order = np.argsort(probabilities)[np.count_nonzero(probabilities == 0) :]
     expected = probabilities[order] * observed.sum()
     bins = np.unique(np.maximum(np.cumsum(expected) // 20, 1), return_inverse=True)[1]
     return stats.chisquare(np.bincount(bins, observed[order]), np.bincount(bins, expected)).pvalue

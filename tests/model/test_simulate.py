@@ -39,7 +39,10 @@ def test_the_prior_is_a_numpyro_distribution():
 @pytest.mark.parametrize("given", [False, True], ids=["prior", "posterior"])
 @pytest.mark.parametrize("beta_in", [None, 1.5])
 def test_tails_follow_the_likelihood(beta_in, given):
-    seen, values = np.array([2, 2, 0, 1, 2, 0]), model.Hyperparameters(beta=0.4, beta_in=beta_in)
+    seen, values = (
+        np.array([2, 2, 0, 1, 2, 0]),
+        model.Hyperparameters(beta=0.4, **({"beta_in": beta_in} if beta_in else {})),
+    )
     labels, heads = jnp.array([1, 0, 1]), np.array([0, 1, 2, 0, 1, 2])
     keys = jax.random.split(jax.random.key(0), KEYS)
     options = {
