@@ -176,7 +176,7 @@ class _Merges(CellMerges):
 
     def __init__(self, arcs: Arcs, labels: np.ndarray, hyperparameters: Hyperparameters) -> None:
         super().__init__(arcs, labels, hyperparameters)
-        self.owners = np.append(labels, self.count)[np.asarray(arcs.tails.vertices)]  # of each column
+        self.owners = np.append(labels, [self.count])[np.asarray(arcs.tails.vertices)]  # of each column
 
     def concentration(self, community: int, columns: np.ndarray, others: np.ndarray) -> np.ndarray:
         owners = self.owners[columns]

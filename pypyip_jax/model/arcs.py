@@ -165,7 +165,7 @@ class Arcs:
         loops = matrix[rows.ravel(), own_columns.ravel()].reshape(rows.shape) * (own_columns >= 0)
         tails = Tails(
             padded(owners[:-1][used], column_axis, -1),
-            padded(np.append(renumbered, -1)[own_columns], vertex_axis, -1),
+            padded(np.append(renumbered, [-1])[own_columns], vertex_axis, -1),
             padded(loops, vertex_axis),
         )
         if held is not None or sides is not None:

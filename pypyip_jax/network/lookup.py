@@ -138,7 +138,7 @@ class Lookup:
 
     def _find_on(self, side: int, names: pd.Index) -> np.ndarray:
         vertices, spellings = self._sides[side]
-        return np.append(vertices, MISSING)[spellings.find(names)]
+        return np.append(vertices, [MISSING])[spellings.find(names)]
 
     @cached_property
     def _sides(self) -> list[tuple[np.ndarray, Spellings]]:

@@ -77,7 +77,7 @@ def _distinct(groups: list[np.ndarray], draws: np.ndarray, best: np.ndarray) -> 
         if same is None:
             kept.append([group, labels])
         else:
-            same[0] = np.append(same[0], group)
+            same[0] = np.append(same[0], [group])
     kept.sort(key=lambda mode: -len(mode[0]))
     return [mode[0] for mode in kept], [mode[1] for mode in kept]
 

@@ -9,7 +9,7 @@ import pytest
 
 import pypyip_jax as pp
 from tests.commands import pypyip
-from tests.released.save_fits import SHORT, answers, three_groups
+from tests.released.save_fits import SHORT, answers
 
 VERSIONS = sorted(Path(__file__).parent.glob("version-*"))
 SAVED = {
@@ -44,7 +44,7 @@ def test_it_is_extended(path):
 
 def test_an_unfinished_search_ends_as_a_new_one_does():
     resumed = pp.load(VERSIONS[0] / "unfinished-search.nc").extend(progress=False)
-    np.testing.assert_array_equal(resumed.label_draws(), pp.fit(three_groups(), **SHORT).label_draws())
+    np.testing.assert_array_equal(resumed.label_draws(), pp.fit(resumed.network, **SHORT).label_draws())
 
 
 @pytest.mark.parametrize("command", [["extend", "--draws", 10], ["report"]], ids=["extend", "report"])
@@ -52,7 +52,7 @@ def test_an_unedited_folder_needs_no_overwrite(folder, command):
     before = (folder / "report.html").read_bytes()
     assert [pypyip(*command, folder).exit_code for _ in range(2)] == [0, 0]
     assert (folder / "report.html").read_bytes() != before
-    assert [path.read_bytes() for path in folder.glob("*previous*")] == [before]
+    assert [path.read_bytes() for path in folder.glob("report.previous*")] == [before]
 
 
 @pytest.mark.parametrize(

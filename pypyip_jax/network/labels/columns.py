@@ -111,7 +111,7 @@ class Column:
 
 def columns_of(cells: Cells, titles: list[str], vertex_of_text: np.ndarray) -> list[Column]:
     """The columns of a table's body."""
-    vertices = np.append(vertex_of_text, MISSING)
+    vertices = np.append(vertex_of_text, [MISSING])
     return [
         Column(place, title, codes, cells.texts, vertices[codes])
         for place, (title, codes) in enumerate(zip(titles, cells.codes.T, strict=True))

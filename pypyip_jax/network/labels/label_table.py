@@ -162,7 +162,7 @@ def _column(place: int, title: Any, values: pd.Series | pd.Index, lookup: Lookup
         codes, distinct = pd.factorize(values)
     except TypeError:  # lists and the like
         codes, distinct = pd.factorize(values.map(str))
-    texts, vertices = np.append(distinct.to_numpy(object), ""), np.append(lookup.find(distinct), MISSING)
+    texts, vertices = np.append(distinct.to_numpy(object), ""), np.append(lookup.find(distinct), [MISSING])
     return Column(place, str(title), codes, texts, vertices[codes])
 
 

@@ -125,7 +125,8 @@ def _labels(vertices: Section) -> tuple[dict[int, str], dict[int, int]]:
         if not (vertex := _VERTEX.match(text)):
             raise InputError(f"Line {line} does not start with a vertex's number. Correct it.")
         numbers[line] = int(vertex[1])
-        labels[numbers[line]] = re.sub(r"&#\d+;", lambda code: unescape(code[0]), vertex[2] or vertex[3] or "")
+        label = (vertex[2] or vertex[3] or "").replace('\\"', '"')  # as older versions of igraph write a quote
+        labels[numbers[line]] = re.sub(r"&#\d+;", lambda code: unescape(code[0]), label)
     return labels, numbers
 
 
