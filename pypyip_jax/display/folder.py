@@ -61,25 +61,26 @@ class Folder:
 
     def _replace(self, record: Record, derived: dict[str, bytes]) -> None:
         saved, checksums = self.path / FIT, {name: _checksum(content) for name, content in derived.items()}
-        # A file that is set aside keeps its permissions, or stays a link, until its successor takes them over.
-        places = {name: path if (path := self.path / name).exists() else _aside(path) for name in derived}
-        contents = {saved: storage.to_bytes(record, checksums)} | {places[name]: derived[name] for name in derived}
+        contents: dict[str, bytes | memoryview] = {FIT: storage.to_bytes(record, checksums), **derived}
         with ExitStack() as stack:
             drafts = {}
-            for path, content in contents.items():
-                drafts[path] = stack.enter_context(drafting(path, like=saved))
-                with writing(self.path / path.name.removeprefix(".old-")):
-                    drafts[path].write_bytes(content)
-                    flush(drafts[path])
+            for name, content in contents.items():
+                path = self.path / name
+                # A file that is set aside keeps its permissions, or stays a link, until its successor takes them over.
+                place = path if name == FIT or path.exists() else _aside(path)
+                drafts[name] = stack.enter_context(drafting(place, like=saved))
+                with writing(path):
+                    drafts[name].write_bytes(content)
+                    flush(drafts[name])
             for doubtful in self.check(record.fingerprint, record.problem.likelihood):
                 _keep_a_copy(doubtful)
             with uninterrupted(), writing(self.path):
                 for path in (self.path / name for name in DERIVED):
                     if path.exists():
                         path.replace(_aside(path))
-                drafts[saved].replace(saved.resolve())
-                for name, place in places.items():
-                    drafts[place].replace(_aside(self.path / name).resolve())
+                drafts[FIT].replace(saved.resolve())
+                for name in derived:
+                    drafts[name].replace(_aside(self.path / name).resolve())
                     _aside(self.path / name).replace(self.path / name)
 
 

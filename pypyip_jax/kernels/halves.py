@@ -72,7 +72,7 @@ class Wholes(NamedTuple):
         self, arcs: Arcs, second: Bool[Array, "vertices"], hyperparameters: Hyperparameters
     ) -> Float[Array, "capacity"]:
         """The change in log posterior from cutting each community while all others stay whole."""
-        seat = hyperparameters.alpha + hyperparameters.theta * (self.sizes > 0).sum()
+        seat = hyperparameters.new_seat((self.sizes > 0).sum())
         return self.gain(arcs, second, hyperparameters) + jnp.log(seat)
 
     def allowed(self, arcs: Arcs) -> Bool[Array, "capacity"]:

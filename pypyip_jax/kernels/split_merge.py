@@ -173,12 +173,12 @@ def _choose_in_turn(
 
     A cut's seat α + Kθ follows the choices before it, so passes find a fixed point.
     """
-    alpha, theta = hyperparameters.alpha, hyperparameters.theta
 
     def one_pass(carry: tuple[Array, Array]) -> tuple[Array, Array]:
         guess, _ = carry
         others = communities + before((guess > 0).astype(jnp.int32) - was_cut) - was_cut
-        cuts = active & (scores[1:].max(axis=0) + jnp.log(alpha + theta * jnp.maximum(others, 1)) > scores[0])
+        log_seat = jnp.log(hyperparameters.new_seat(jnp.maximum(others, 1)))
+        cuts = active & (scores[1:].max(axis=0) + log_seat > scores[0])
         choice = jnp.where(cuts, 1 + lax.argmax(scores[1:], 0, jnp.int32), 0)
         return choice, jnp.any(choice != guess)
 

@@ -18,7 +18,7 @@ from pypyip_jax.model.special import log_rising, namespace_of
 def log_seats(sizes: Any, opening: Any, communities: Any, hyperparameters: Hyperparameters) -> Any:
     """The prior's log weight for joining each slot, its *seat*: n_j − θ, or α + Kθ for the vacant slot `opening`."""
     arrays, theta, dtype = namespace_of(sizes), hyperparameters.theta, hyperparameters.dtype
-    new_seat = hyperparameters.alpha + theta * communities.astype(dtype)
+    new_seat = hyperparameters.new_seat(communities.astype(dtype))
     return arrays.log(arrays.where(sizes > 0, sizes.astype(dtype) - theta, arrays.where(opening, new_seat, 0)))
 
 

@@ -13,6 +13,8 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Float, Int
 from scipy.special import gammaln
 
+from pypyip_jax.model.loops import total
+
 STIRLING_SERIES = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360)
 # One log serves the product of this many factors; float32 holds it for any count, and any β above 1e-9.
 FACTORS_PER_LOG = 4
@@ -49,10 +51,10 @@ def _log_rising(base: Float[Array, "..."], factors: ArrayLike) -> Float[Array, "
 
     def series(x: Array) -> Array:
         inverse = 1 / x
-        total = STIRLING_SERIES[terms - 1] * inverse
+        partial_sum = STIRLING_SERIES[terms - 1] * inverse
         for coefficient in reversed(STIRLING_SERIES[: terms - 1]):
-            total = (total * inverse + coefficient) * inverse
-        return total
+            partial_sum = (partial_sum * inverse + coefficient) * inverse
+        return partial_sum
 
     # The series needs a large argument, so a small base climbs there by Γ(x + 1) = x Γ(x).
     small = base < shift
@@ -92,7 +94,7 @@ def log_evidence(
         factors = [jnp.where(weight > 0, base, 1) for base, weight in zip(bases, weights, strict=True)]
         groups = [factors[first : first + FACTORS_PER_LOG] for first in range(0, len(factors), FACTORS_PER_LOG)]
         terms = [jnp.log(functools.reduce(operator.mul, group)) for group in groups]
-    return functools.reduce(operator.add, terms)
+    return total(terms)
 
 
 class LogRisings:

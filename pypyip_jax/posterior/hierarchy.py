@@ -86,7 +86,7 @@ def _merge_all(state: "_Communities") -> Hierarchy:
     for left in range(count - 1, 0, -1):
         kept = costs[np.arange(count), partners].argmin()
         gone = partners[kept]
-        seat = hyperparameters.alpha + left * hyperparameters.theta
+        seat = hyperparameters.new_seat(left)
         cost = state.costs_with(kept, penalise=False)[gone] + np.log(seat)
         arcs = state.totals[[kept, gone]]
         mixing = -state.power * arcs @ np.log(arcs / arcs.sum())
