@@ -12,7 +12,8 @@ import numpy as np
 
 import pypyip_jax as pp
 from pypyip_jax.network.columns import build_evidence
-from pypyip_jax.posterior.diagnostics import import_arviz, to_arviz
+from pypyip_jax.posterior.diagnostics import import_arviz
+from pypyip_jax.posterior.inference_data import to_arviz
 
 
 def run_chains(arcs: Any, chains: int, warmup: int, draws: int, seed: int, capacity: int) -> dict[str, np.ndarray]:

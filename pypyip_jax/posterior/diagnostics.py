@@ -1,13 +1,11 @@
-"""Whether the chains agree, in their traces and in their partitions. ArviZ's two generations differ only here."""
+"""Whether the chains agree, in their traces and in their partitions."""
 
 import warnings
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-
-from pypyip_jax.inference.record import arviz_groups
 
 MOST_R_HAT = 1.05
 LEAST_ESS = 100
@@ -27,6 +25,32 @@ class Convergence(NamedTuple):
 
     @property
     def judged(self) -> bool:
+        """Whether there are enough chains and draws to judge convergence."""
+        return bool(self.table["r_hat"].notna().all())
+
+    @property
+    def partitions_agree(self) -> bool:
+        """Whether the chains are in the same mode, or cross between the same modes."""
+        return bool(self.table.at["partition", "r_hat"] <= MOST_R_HAT) and not self.beyond_chance
+
+    @property
+    def converged(self) -> bool:
+        """Whether the partitions agree and every trace passes. A figure that cannot be computed does not pass."""
+        traces = self.table.drop("partition")
+        passed = (traces["r_hat"] <= MOST_R_HAT) & (traces["ess_bulk"] >= LEAST_ESS)
+        return self.partitions_agree and bool(passed.all())
+
+
+def import_arviz() -> ModuleType:
+    """ArviZ, without the notice of its next generation that 0.23 gives on import."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FutureWarning)
+        import arviz
+
+    return arviz
+
+
+def judged(self) -> bool:
         """Whether there are enough chains and draws to judge convergence."""
         return bool(self.table["r_hat"].notna().all())
 

@@ -14,7 +14,7 @@ from pypyip_jax.inference.record import SAMPLE_STATS, Record
 from pypyip_jax.model.catalogue import ByQuantity
 from pypyip_jax.network.network import Network
 from pypyip_jax.options import whole_number
-from pypyip_jax.posterior import checks, diagnostics, flows, membership, patterns, scores
+from pypyip_jax.posterior import checks, flows, inference_data, membership, patterns, scores
 from pypyip_jax.posterior.ensemble import Ensemble
 from pypyip_jax.posterior.hierarchy import Hierarchy, build_hierarchy
 from pypyip_jax.posterior.linking import Linking
@@ -135,7 +135,7 @@ class Estimates:
         Returns:
             An `InferenceData` under ArviZ 0.x, and a `DataTree` from 1.0 on.
         """
-        return diagnostics.to_arviz(self.ensemble.draws.traces)
+        return inference_data.to_arviz(self.ensemble.draws.traces)
 
     # Uncertainty
 
