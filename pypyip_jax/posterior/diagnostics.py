@@ -50,40 +50,6 @@ def import_arviz() -> ModuleType:
     return arviz
 
 
-def judged(self) -> bool:
-        """Whether there are enough chains and draws to judge convergence."""
-        return bool(self.table["r_hat"].notna().all())
-
-    @property
-    def partitions_agree(self) -> bool:
-        """Whether the chains are in the same mode, or cross between the same modes."""
-        return bool(self.table.at["partition", "r_hat"] <= MOST_R_HAT) and not self.beyond_chance
-
-    @property
-    def converged(self) -> bool:
-        """Whether the partitions agree and every trace passes. A figure that cannot be computed does not pass."""
-        traces = self.table.drop("partition")
-        passed = (traces["r_hat"] <= MOST_R_HAT) & (traces["ess_bulk"] >= LEAST_ESS)
-        return self.partitions_agree and bool(passed.all())
-
-
-def import_arviz() -> ModuleType:
-    """ArviZ, without the notice of its next generation that 0.23 gives on import."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", FutureWarning)
-        import arviz
-
-    return arviz
-
-
-def to_arviz(traces: dict[str, np.ndarray]) -> Any:
-    """The traces as an `InferenceData` under ArviZ 0.x, and as a `DataTree` from 1.0 on."""
-    import xarray
-
-    arviz, groups = import_arviz(), arviz_groups(traces)
-    return arviz.InferenceData(**groups) if arviz.__version__.startswith("0.") else xarray.DataTree.from_dict(groups)
-
-
 def judge(traces: dict[str, np.ndarray], matched: np.ndarray, best: np.ndarray) -> Convergence:
     """Diagnose the traces and the partitions. `matched` is chains × draws × heads, in the numbering of `best`."""
     first = "total_log_likelihood"
