@@ -14,6 +14,8 @@ ROUNDING = 1e-11  # relative; the order of a sum depends on how communities are 
 DISPUTED_GAP = 0.5
 FALSE_ALARM = 1e-3
 LABELS_AT_ONCE = 4_000_000
+STRETCHES = 4  # of a chain, between which its wandering is measured
+STUCK_RATIO = 10  # 4 chains that mix pass it about once in a thousand runs: it is then an F(3, 12)
 
 
 class Convergence(NamedTuple):
@@ -22,6 +24,7 @@ class Convergence(NamedTuple):
     table: pd.DataFrame  # R-hat and ESS by quantity; the last row is the partition's
     disputed: np.ndarray  # the heads whose confidence differs between two chains by more than `DISPUTED_GAP`
     beyond_chance: bool  # whether any such gap is too wide for the number of draws
+    stuck: tuple[str, ...] = ()  # the `failing` rows in which the chains keep apart, by `keep_apart`
 
     @property
     def judged(self) -> bool:
@@ -34,11 +37,21 @@ class Convergence(NamedTuple):
         return bool(self.table.at["partition", "r_hat"] <= MOST_R_HAT) and not self.beyond_chance
 
     @property
+    def failing(self) -> list[str]:
+        """The rows of `table` that do not pass. A figure that cannot be computed does not pass."""
+        passed = (self.table["r_hat"] <= MOST_R_HAT) & (self.table["ess_bulk"] >= LEAST_ESS)
+        passed["partition"] = self.partitions_agree
+        return self.table.index[~passed].tolist()
+
+    @property
     def converged(self) -> bool:
-        """Whether the partitions agree and every trace passes. A figure that cannot be computed does not pass."""
-        traces = self.table.drop("partition")
-        passed = (traces["r_hat"] <= MOST_R_HAT) & (traces["ess_bulk"] >= LEAST_ESS)
-        return self.partitions_agree and bool(passed.all())
+        """Whether the partitions agree and every trace passes."""
+        return not self.failing
+
+    @property
+    def improving(self) -> bool:
+        """Whether more draws can be expected to mend whatever fails: the chains are `stuck` in nothing."""
+        return not self.stuck
 
 
 def import_arviz() -> ModuleType:
@@ -58,7 +71,33 @@ def judge(traces: dict[str, np.ndarray], matched: np.ndarray, best: np.ndarray) 
     chains, draws, heads = matched.shape
     gaps = np.ptp([(chain == best).mean(axis=0) for chain in matched], axis=0)
     by_chance = np.sqrt(np.log(chains**2 * heads / FALSE_ALARM) / draws)  # Hoeffding's bound, over pairs of chains
-    return Convergence(table, gaps > DISPUTED_GAP, bool(gaps.max() > max(DISPUTED_GAP, by_chance)))
+    found = Convergence(table, gaps > DISPUTED_GAP, bool(gaps.max() > max(DISPUTED_GAP, by_chance)))
+    if not found.judged:
+        return found
+
+    stuck = [name for name in table.index[:-1] if table.at[name, "r_hat"] > MOST_R_HAT and _is_stuck(traces[name])]
+    if not found.partitions_agree:
+        at_home = matched == best
+        # A few vertices that are stuck would be drowned among many that move.
+        if keep_apart(at_home[..., found.disputed] if found.beyond_chance else at_home):
+            stuck.append("partition")
+    return found._replace(stuck=tuple(stuck))
+
+
+def keep_apart(values: np.ndarray) -> bool:
+    """Whether chains lie further apart than their own wandering explains. `values` is chains × draws, or more axes.
+
+    The measure is the F ratio of the means of each chain's quarters: their variance between chains, over that within
+    one. It stays small for chains that are only slow, and grows with the draws for chains in different modes.
+    """
+    means = np.stack([part.mean(axis=1) for part in np.array_split(values, STRETCHES, axis=1)])
+    between = STRETCHES * means.mean(axis=0).var(axis=0, ddof=1).sum()
+    return bool(between > STUCK_RATIO * means.var(axis=0, ddof=1).mean(axis=0).sum())
+
+
+def _is_stuck(trace: np.ndarray) -> bool:
+    """Whether the chains keep apart in a trace's level or in its spread, the two things that R-hat compares."""
+    return keep_apart(trace) or keep_apart(np.abs(trace - np.median(trace)))
 
 
 def diagnose(traces: dict[str, np.ndarray]) -> pd.DataFrame:

@@ -1,7 +1,9 @@
 import networkx as nx
 import numpy as np
 import pytest
+from scipy import signal
 
+from pypyip_jax.posterior.diagnostics import keep_apart
 from tests import oracle
 from tests.fits import made_up
 
@@ -72,3 +74,39 @@ def test_too_little_to_judge(chains, draws):
     result = made_up(RINGS, FIRST, stuck(*[FIRST] * chains, draws=draws))
     assert result.converged is False
     assert "Too little" in result.verdict
+
+
+def autoregressive(shape, time):
+    """Stationary traces of unit variance, along the last axis, with this autocorrelation time."""
+    memory, noise = (time - 1) / (time + 1), np.random.default_rng(0).normal(size=shape)
+    noise[..., 1:] *= np.sqrt(1 - memory**2)
+    return signal.lfilter([1], [1, -memory], noise)
+
+
+@pytest.mark.parametrize(("time", "offset"), [(1, 0), (50, 0), (200, 0), (5, 1), (20, 2), (100, 4)])
+def test_slow_chains_are_told_from_stuck_ones(time, offset):
+    runs = autoregressive((300, 4, 1000), time) + offset * np.array([0, 0, 1, 1])[:, None]
+    assert np.mean([keep_apart(run) == bool(offset) for run in runs]) > 0.95  # the true rates are over 0.99
+
+
+@pytest.mark.parametrize(
+    ("trace", "improving"),
+    [
+        (autoregressive((4, 200), 30), True),
+        (autoregressive((4, 200), 1) + np.linspace(0, 5, 200), True),
+        (autoregressive((4, 200), 1) + np.c_[[0, 0, 0, 3]], False),
+        (autoregressive((4, 200), 1) * np.c_[[1, 1, 1, 9]], False),
+    ],
+    ids=["slow", "drifting together", "another level", "another spread"],
+)
+def test_whether_traces_are_improving(trace, improving):
+    convergence = made_up(RINGS, FIRST, noisy(stuck(*[FIRST] * 4)), traces={"beta": trace}).ensemble.convergence
+    assert (convergence.failing, convergence.improving) == (["beta"], improving)
+
+
+@pytest.mark.parametrize(("joins_at", "improving"), [(110, True), (200, False)])
+def test_whether_partitions_are_improving(joins_at, improving):
+    draws = stuck(*[FIRST] * 4)
+    draws[0, :joins_at] = SECOND
+    convergence = made_up(RINGS, FIRST, noisy(draws)).ensemble.convergence
+    assert (convergence.failing, convergence.improving) == (["partition"], improving)
