@@ -1,18 +1,20 @@
-"""The assortative model's predictions: shrunk patterns, and new vertices and replicates by the model itself."""
+"""The assortative model's predictions: shrunk patterns, and the rest by the model itself."""
 
 from functools import cached_property
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 from scipy import sparse
 
 from pypyip_jax.model.arcs import round_up
 from pypyip_jax.model.hyperparameters import Hyperparameters
-from pypyip_jax.model.predictor import Grouping, Predictor, PriorCounts, counted, indicator
+from pypyip_jax.model.predictor import DEGREE_SMOOTHING, Grouping, Predictor, PriorCounts, counted, indicator
 from pypyip_jax.model.shrinkage import Kind, Shrinkage
 from pypyip_jax.model.simulate import simulate_arcs
+from pypyip_jax.model.special import wide_types
 from pypyip_jax.model.stores.sums import Community
 from pypyip_jax.network.columns import Evidence, Links
 
@@ -60,6 +62,44 @@ class AssortativePredictor(Predictor):
         kept = np.flatnonzero(linked[: len(cells)] < count)
         scores[rows[kept], linked[kept]] = near[kept]
         return scores / (1 + self._links.mirrored)
+
+    def log_left_out(self, links: Links, labels: np.ndarray, hyperparameters: Hyperparameters) -> np.ndarray:
+        """The exact conditional: the degrees follow the link as it moves, so they do not give its target away.
+
+        The likelihood is measured against the degrees alone, under which a candidate weighs the arcs that it receives
+        from other links, plus ½.
+        """
+        by_tail, mirrored = self._by_tail(labels), int(links.mirrored)
+        slots = round_up(int(labels.max()) + 2, FEWEST_SLOTS)
+        sums, inner = (values[by_tail] for values in self._sums(by_tail, slots))
+        groups, degrees = by_tail % slots, self._degrees.astype(float)
+        network = np.dstack([degrees, degrees.prod(axis=2)]).sum(axis=0)
+        network = _community(network, network[:, 0])
+        log_chances = np.empty(len(links.layers))
+        for kind in np.unique(kinds := self._kind_of_layer[links.layers]):
+            sent, received = degrees[:, kind].T
+            # What one more arc, or one fewer, does to each tail's o·i.
+            more, fewer = sent + mirrored * (received + 1), -sent - mirrored * (received - 1) * (received > 0)
+            # For each tail: it gains an arc from outside, from inside or from a fellow member's share, or loses one.
+            ends, inward = np.array([[1, 1, 0, -1, -1, 0], [0, 1, 0, 0, -1, 0]])[..., None]
+            own = np.stack([more] * 3 + [fewer] * 3)
+            changes = np.zeros((*own.shape, len(self._kinds), 4))
+            changes[:, :, kind] = np.dstack(np.broadcast_arrays(mirrored * ends, ends, own, (1 + mirrored) * inward))
+            parts = _community(sums, inner), _community(changes[..., :3], changes[..., 3]), network
+            with wide_types(True):
+                log_ratios = np.array(_log_change(self.likelihood, *parts, by_tail >= 0, hyperparameters))
+            ratios = np.exp(log_ratios / (1 + mirrored))
+            weights = ratios[:3] * (received + DEGREE_SMOOTHING) * self._candidates
+            outside, inside, swapped = (np.bincount(groups, each, slots) for each in weights)
+
+            sources, targets = links.sources[kinds == kind], links.targets[kinds == kind]
+            near, far = groups[sources], groups[targets]
+            apart = near != far
+            elsewhere = outside.sum() - outside[far] + apart * (inside[near] - outside[near] - weights[1, sources])
+            beside = swapped[far] - weights[2, targets] - ~apart * weights[2, sources]
+            others = elsewhere.clip(0) * ratios[4 - apart, targets] + beside.clip(0) * ratios[5, targets]
+            log_chances[kinds == kind] = -np.log1p(others / (received[targets] - 1 + DEGREE_SMOOTHING))
+        return log_chances
 
     def replicate(
         self, key: PRNGKeyArray, labels: np.ndarray, hyperparameters: Hyperparameters, *, posterior: bool
@@ -119,12 +159,6 @@ class AssortativePredictor(Predictor):
         looped = evidence.heads[np.repeat(heads, evidence.matrix[heads, columns.ravel()])]
         return counted(looped, looped, self.vertices)
 
-    def _by_tail(self, labels: np.ndarray) -> np.ndarray:
-        """The community of each tail, or −1."""
-        spread = np.full(len(self.evidence.tails), -1, np.int32)
-        spread[np.searchsorted(self.evidence.tails, self.evidence.heads)] = labels
-        return spread
-
     def _sums(self, by_tail: np.ndarray, slots: int) -> tuple[np.ndarray, np.ndarray]:
         """Each community's O, I and Σ o·i, as slots × kinds × 3, and its inner arcs, as slots × kinds."""
         links, kinds, degrees = self._links, len(self._kinds), self._degrees[by_tail >= 0].astype(float)
@@ -175,3 +209,16 @@ def _community(sums: np.ndarray, inner: np.ndarray) -> Community:
 @jax.jit
 def _log_gain(likelihood: Any, *arguments: Any) -> Array:
     return likelihood.log_gain(*arguments)
+
+
+@jax.jit
+def _log_change(
+    likelihood: Any, community: Community, change: Community, network: Community, labelled: Array, hyperparameters: Any
+) -> Array:
+    """The change in the log-likelihood, before its power, when each tail's community changes its sums by this much."""
+    changed = jax.tree.map(jnp.add, community, change)
+    after, before = (likelihood.log_community(each, network, hyperparameters) for each in (changed, community))
+    # A link that moves leaves the network's M as it is, and changes only Σ o·i.
+    moved = network._replace(sums=network.sums + change.sums * (jnp.arange(change.sums.shape[-1]) % 3 == 2))
+    constants = [likelihood.log_constant(each, hyperparameters) for each in (moved, network)]
+    return jnp.where(labelled, after - before, 0) + constants[0] - constants[1]

@@ -1,4 +1,4 @@
-"""What a model predicts of one network, on the host: its patterns' prior counts, new vertices and replicates."""
+"""What a model predicts of one network, on the host: prior counts, new vertices, left-out links and replicates."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -13,8 +13,9 @@ from pypyip_jax.model.arcs import Columns
 from pypyip_jax.model.hyperparameters import Hyperparameters
 from pypyip_jax.model.special import log_rising
 from pypyip_jax.model.urns import compiled_urns
-from pypyip_jax.network.columns import Evidence
+from pypyip_jax.network.columns import Evidence, Links
 
+DEGREE_SMOOTHING = 0.5  # so that a vertex that has received no arc can receive one
 CELLS_PER_LOOK_UP = 16  # of a dense table, which cost as much to write as one sparse cell does to find
 Draw = tuple[np.ndarray, Hyperparameters]  # with a label for each head
 
@@ -128,14 +129,85 @@ class Predictor:
         owners = self._by_column(labels)[used]
         own = sparse.csr_array((owners >= 0, (np.arange(len(used)), np.maximum(owners, 0))), (len(used), count + 1))
         cells = (matrix[:, used].T @ members + (inside - outside) * own).tocsr()  # N_js + b_js, less `outside`
-        columns = Columns._make([matrix.shape[1], matrix.shape[1] // len(self.evidence.tails), self.evidence.power])
-        mass = np.asarray(self.likelihood.mass(np.append(np.bincount(labels), 0), columns, hyperparameters))
-        scores = -log_rising(mass + matrix.sum(axis=1) @ members, arcs.sum(axis=1)[:, None])
+        scores = -log_rising(self._urn_totals(labels, hyperparameters), arcs.sum(axis=1)[:, None])
         for weight in np.unique(arcs.data):
             boosts = cells.copy()
             boosts.data = log_rising(outside + cells.data, weight) - log_rising(outside, weight)
             scores += ((arcs[:, used] == weight) @ boosts).toarray()
         return scores
+
+    def log_left_out(self, links: Links, labels: np.ndarray, hyperparameters: Hyperparameters) -> np.ndarray:
+        """The log chance of each link's target, given its source, its layer, every other link and the partition.
+
+        A candidate t weighs as much as the likelihood of the network with that link moved to t. For urns that is
+
+            [ η_jt · η_lr ]^w · (d_t + ½)^(1 − w)
+
+        from a source r in j to a t in l, with all counts leaving the link out. η_lr is there if links are listed from
+        both ends. The last factor, of the arcs d_t that t receives, makes up the popularity that the power w takes
+        from η. It does not depend on the partition, so it changes no posterior.
+
+        Args:
+            links: Some of the evidence's `links`.
+            labels: The community of each head.
+            hyperparameters: The model's own.
+        """
+        evidence, by_tail = self.evidence, self._by_tail(labels)
+        tails, totals = len(by_tail), self._urn_totals(labels, hyperparameters)
+        slots, power = len(totals), float(self.likelihood.power(self._columns))
+        back_power = power if evidence.power < 1 else 0
+        by_tail, counts = by_tail % slots, self._by_head @ indicator(labels, slots)
+        inside, outside = map(float, self.likelihood.concentrations(hyperparameters))
+        scale = totals**-back_power
+
+        def prior(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+            return np.where(first == second, inside, outside)
+
+        def in_layer(layer: int, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+            back_layer = layer + len(evidence.layers) * (len(evidence.directions) - 1)
+            sent, returned = (counts[each * tails : (each + 1) * tails] for each in (layer, back_layer))
+            received = sent.sum(axis=1) + DEGREE_SMOOTHING
+            popularity = self._candidates * received ** (1 - power)
+
+            # The candidates in l share η_lr, so their weights add up to a flow from j to l, times that.
+            cells = sent.tocoo()
+            base = prior(cells.col, by_tail[cells.row])
+            boosts = popularity[cells.row] * ((cells.data + base) ** power - base**power)
+            boosts = sparse.csr_array((boosts, (cells.col, by_tail[cells.row])), (slots, slots))
+            volumes = np.bincount(by_tail, popularity, slots)
+
+            def flow(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+                return boosts[first, second] + prior(first, second) ** power * volumes[second]
+
+            # The sum over l for each source: as if no arc came back to it, and then corrected for those that do.
+            plain, own = outside**power * volumes * scale, boosts.diagonal() * scale
+            others = boosts @ scale - own + (plain.sum() - plain)
+            whole = (outside**back_power * others + inside**back_power * (own + inside**power * volumes * scale))[
+                by_tail
+            ]
+            cells = returned.tocoo()
+            base = prior(cells.col, by_tail[cells.row])
+            extra = ((cells.data + base) ** back_power - base**back_power) * scale[cells.col]
+            whole += np.bincount(cells.row, flow(by_tail[cells.row], cells.col) * extra, tails)
+
+            near, far = by_tail[sources], by_tail[targets]
+            base, across = prior(near, far), flow(near, far)
+            itself = popularity[sources] * (sent[sources, near] + inside) ** power
+            back, forth = returned[sources, far] + base, sent[targets, near] + base
+            elsewhere = whole[sources] - across * back**back_power * scale[far]
+            elsewhere -= (near != far) * itself * (returned[sources, near] + inside) ** back_power * scale[near]
+            # Only the target's community changes when the link is left out.
+            beside = across - popularity[targets] * forth**power - (near == far) * itself
+            taken = 1 if back_power else 0
+            back = ((returned[sources, far] - taken + base) / (totals[far] - taken)) ** back_power
+            chosen = (received[targets] - 1) ** (1 - power) * (sent[targets, near] - 1 + base) ** power
+            return -np.log1p((elsewhere.clip(0) / back + beside.clip(0)) / chosen)
+
+        log_chances = np.empty(len(links.layers))
+        for layer in np.unique(links.layers):
+            here = links.layers == layer
+            log_chances[here] = in_layer(layer, links.sources[here], links.targets[here])
+        return log_chances
 
     def replicate(
         self, key: PRNGKeyArray, labels: np.ndarray, hyperparameters: Hyperparameters, *, posterior: bool
@@ -159,6 +231,34 @@ class Predictor:
         """The head and the column of each arc, with its repeats."""
         matrix = self.evidence.matrix
         return np.repeat(np.arange(matrix.shape[0]), matrix.sum(axis=1)), np.repeat(matrix.indices, matrix.data)
+
+    @cached_property
+    def _by_head(self) -> sparse.csr_array:
+        """The evidence's matrix, as columns × heads."""
+        return self.evidence.matrix.T.tocsr()
+
+    @cached_property
+    def _columns(self) -> Columns:
+        total = self.evidence.matrix.shape[1]
+        return Columns._make([total, total // len(self.evidence.tails), self.evidence.power])
+
+    @cached_property
+    def _candidates(self) -> np.ndarray:
+        """Whether each tail can be the target of a link."""
+        sides = self.evidence.second_side
+        return np.ones(len(self.evidence.tails), bool) if sides is None else sides
+
+    def _urn_totals(self, labels: np.ndarray, hyperparameters: Hyperparameters) -> np.ndarray:
+        """T_j + B_j for each community, and last for an empty one."""
+        sizes = np.append(np.bincount(labels), 0)
+        mass = np.asarray(self.likelihood.mass(sizes, self._columns, hyperparameters))
+        return mass + np.bincount(labels, self.evidence.matrix.sum(axis=1), len(sizes))
+
+    def _by_tail(self, labels: np.ndarray) -> np.ndarray:
+        """The community of each tail, or −1."""
+        spread = np.full(len(self.evidence.tails), -1, np.int32)
+        spread[np.searchsorted(self.evidence.tails, self.evidence.heads)] = labels
+        return spread
 
     def _by_column(self, labels: np.ndarray) -> np.ndarray:
         """The community of each column's tail, or −1."""

@@ -16,10 +16,9 @@ import numpy as np
 from scipy import optimize, sparse
 
 from pypyip_jax.model.hyperparameters import Hyperparameters
-from pypyip_jax.model.predictor import Draw, Grouping, PriorCounts, Term, columns_of, diagonal, summed
+from pypyip_jax.model.predictor import DEGREE_SMOOTHING, Draw, Grouping, PriorCounts, Term, columns_of, diagonal, summed
 from pypyip_jax.network.columns import Evidence
 
-DEGREE_SMOOTHING = 0.5  # so that a vertex that has received no arc can receive one
 MOST_LEFT_OUT = 50_000
 LEAST_MIXING = 1e-9  # a draw in float32 may round to 0
 STRENGTHS = 1, 1e10  # the range of κ and γ

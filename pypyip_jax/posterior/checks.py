@@ -1,7 +1,7 @@
 """Predictive checks: draw the arcs afresh from the model, given each vertex's degrees, and compare."""
 
 import functools
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -10,9 +10,11 @@ import pandas as pd
 from scipy import sparse
 
 from pypyip_jax.errors import InputError
+from pypyip_jax.inference.problem import Problem
 from pypyip_jax.model.catalogue import MODELS
 from pypyip_jax.model.hyperparameters import Hyperparameters, Priors
 from pypyip_jax.model.likelihood import Likelihood
+from pypyip_jax.model.predictor import Draw
 from pypyip_jax.model.simulate import simulate_labels
 from pypyip_jax.options import check_choice, whole_number
 from pypyip_jax.posterior.ensemble import Ensemble
@@ -20,6 +22,7 @@ from pypyip_jax.posterior.patterns import View
 
 Statistic = Callable[[sparse.csr_array], float]
 WEDGES = 20_000
+WEDGES_OF_A_VERTEX, WEDGES_OF_ALL_VERTICES = 100, 500_000
 FEWEST_REPLICATES, MOST_REPLICATES, ARCS_OF_ALL_REPLICATES = 20, 100, 5_000_000
 
 
@@ -84,6 +87,25 @@ STATISTICS = {
 }
 
 
+def degree(arcs: sparse.csr_array) -> np.ndarray:
+    """The arcs that each vertex receives."""
+    return arcs.sum(axis=0)
+
+
+def clustering(arcs: sparse.csr_array) -> np.ndarray:
+    """For each vertex, how often one of its tails links to another, over sampled pairs; 0 if it has no pair."""
+    arcs = (sparse.triu(arcs, 1) + sparse.tril(arcs, -1)).tocsr()
+    generator, tails = np.random.default_rng(0), np.diff(arcs.indptr)
+    shares, heads = np.zeros(len(tails)), np.flatnonzero(tails > 1)
+    if len(heads):
+        shape = int(np.clip(WEDGES_OF_ALL_VERTICES // len(heads), 1, WEDGES_OF_A_VERTEX)), len(heads)
+        first = generator.integers(tails[heads], size=shape)
+        second = (first + generator.integers(1, tails[heads], shape)) % tails[heads]
+        sources, targets = (arcs.indices[arcs.indptr[heads] + each].ravel() for each in (first, second))
+        shares[heads] = (arcs[sources, targets] > 0).reshape(shape).mean(axis=0)
+    return shares
+
+
 def check(
     ensemble: Ensemble, kind: str, count: int | None, statistics: Mapping[str, Statistic] | None, seed: int
 ) -> Check:
@@ -135,19 +157,33 @@ def simulate(degrees: np.ndarray, likelihood: Likelihood, priors: Priors, seed: 
     return Simulation(edges, labels, jax.tree.map(float, hyperparameters.by_name()))
 
 
+def prior_draws(problem: Problem, count: int, seed: int) -> Iterator[tuple[Any, Draw]]:
+    """Partitions and hyperparameters from the prior, each with a key for its arcs."""
+    for key in jax.random.split(jax.random.key(seed), count):
+        rest, labels, hyperparameters = _from_prior(key, problem.usable_priors, len(problem.evidence.heads))
+        yield rest, (np.asarray(labels), hyperparameters)
+
+
+def replicates_at(ensemble: Ensemble, draws: Sequence[Draw], seed: int) -> Iterator[sparse.csr_array]:
+    """A simulated network for each of these posterior draws."""
+    for key, draw in zip(jax.random.split(jax.random.key(seed), len(draws)), draws, strict=True):
+        yield ensemble.draws_predictor.replicate(key, *draw, posterior=True)
+
+
+def prior_replicates(ensemble: Ensemble, count: int, seed: int) -> Iterator[sparse.csr_array]:
+    """A simulated network for each of the `prior_draws`."""
+    if not (likelihood := ensemble.problem.likelihood).is_generative:
+        raise InputError(f"The {likelihood.name} model has no prior to simulate from. Use the posterior check.")
+    for key, draw in prior_draws(ensemble.problem, count, seed):
+        yield ensemble.draws_predictor.replicate(key, *draw, posterior=False)
+
+
 def _replicates(ensemble: Ensemble, kind: str, count: int, seed: int) -> Iterator[sparse.csr_array]:
     """One simulated network after another."""
-    problem, predictor, keys = ensemble.problem, ensemble.draws_predictor, jax.random.split(jax.random.key(seed), count)
     if kind == "prior":
-        if not (likelihood := problem.likelihood).is_generative:
-            raise InputError(f"The {likelihood.name} model has no prior to simulate from. Use the posterior check.")
-        for key in keys:
-            rest, labels, hyperparameters = _from_prior(key, problem.usable_priors, len(problem.evidence.heads))
-            yield predictor.replicate(rest, np.asarray(labels), hyperparameters, posterior=False)
-        return
+        return prior_replicates(ensemble, count, seed)
     draws = ensemble.sample(min(count, len(ensemble.draws.kept) * len(ensemble.draws.labels)))
-    for number, key in enumerate(keys):
-        yield predictor.replicate(key, *draws[number % len(draws)], posterior=True)
+    return replicates_at(ensemble, [draws[number % len(draws)] for number in range(count)], seed)
 
 
 @functools.partial(jax.jit, static_argnums=2)

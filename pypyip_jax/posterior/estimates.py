@@ -129,13 +129,39 @@ class Estimates:
         """Whether the run reached its end. It is false after Ctrl-C or the end of a time budget."""
         return self.record.run.finished
 
-    def to_arviz(self) -> Any:
-        """The chains' traces for ArviZ, in the groups `posterior` and `sample_stats`.
+    def to_arviz(
+        self,
+        *,
+        log_likelihood: bool = False,
+        posterior_predictive: bool = False,
+        prior: bool = False,
+        draws: int | None = None,
+        seed: int = 0,
+    ) -> Any:
+        """The chains for ArviZ: every draw of the groups `posterior` and `sample_stats`, or more groups on request.
+
+        With any of those, or with `draws`, the result gains `observed_data`, and all groups hold the same evenly spaced
+        draws, among those whose labels were kept.
+
+        Args:
+            log_likelihood: Add the log chance of each link's target, given its source and the other links, for
+                `az.loo` and `az.compare`.
+            posterior_predictive: Add each vertex's statistics in a network simulated from each draw.
+            prior: Add draws from the prior, and `prior_predictive` if the model can simulate networks from it.
+            draws: The most draws of each chain; by default 2,000 over all chains, and fewer on large networks.
+            seed: The same seed gives the same simulations.
 
         Returns:
             An `InferenceData` under ArviZ 0.x, and a `DataTree` from 1.0 on.
+
+        Examples:
+            >>> az.loo(fit.to_arviz(log_likelihood=True))  # doctest: +SKIP
         """
-        return inference_data.to_arviz(self.ensemble.draws.traces)
+        groups = {"log_likelihood": log_likelihood, "posterior_predictive": posterior_predictive, "prior": prior}
+        if draws is None and not any(groups.values()):
+            return inference_data.to_arviz(self.ensemble.draws.traces)
+        draws = None if draws is None else whole_number("draws", draws, 1)
+        return inference_data.in_full(self.ensemble, draws, whole_number("seed", seed, 0), **groups)
 
     # Uncertainty
 
