@@ -4,11 +4,14 @@ import os
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
+import pandas as pd
 
 from pypyip_jax.display import summary
 from pypyip_jax.display.export import export
+from pypyip_jax.display.finding import finding
 from pypyip_jax.display.folder import FIT, write_folder, write_report
 from pypyip_jax.display.methods import methods_paragraph
+from pypyip_jax.display.verdict import grade_table, verdict
 from pypyip_jax.errors import InputError
 from pypyip_jax.inference import storage
 from pypyip_jax.inference.problem import choose_priors, pose
@@ -20,6 +23,7 @@ from pypyip_jax.options import whole_number
 from pypyip_jax.paths import as_path
 from pypyip_jax.posterior import checks
 from pypyip_jax.posterior.estimates import Estimates
+from pypyip_jax.posterior.grades import trusted_communities
 from pypyip_jax.workflows.choosing import first_model
 from pypyip_jax.workflows.cutting import cut_at, with_cut
 from pypyip_jax.workflows.running import Job
@@ -42,13 +46,35 @@ class Fit(Estimates):
 
     @property
     def finding(self) -> str:
-        """How many communities were found and of what kind, as text."""
-        return summary.finding(self)
+        """How many communities were found and of what kind, and how many the draws hold, as text."""
+        return finding(self)
 
     @property
     def verdict(self) -> str:
-        """Whether the chains converged, and what to do next, as text."""
-        return summary.verdict(self)
+        """Whether the chains converged, which results can be trusted, and what to do next, as text."""
+        return str(verdict(self))
+
+    @property
+    def grades(self) -> pd.DataFrame:
+        """Whether the large communities, confidence, the number of communities and the hyperparameters can be trusted.
+
+        Each has a row. `trusted` is "yes", "partly", "no" or "unknown", and `reason` says why. The figures behind it
+        are the share of communities or vertices in `agreement`, the largest `r_hat` and the smallest `ess`.
+
+        Examples:
+            >>> found.grades.at["confidence", "trusted"]  # doctest: +SKIP
+        """
+        return grade_table(self.ensemble)
+
+    @property
+    def trusted_communities(self) -> list[int]:
+        """The labels of the large communities that every chain finds; empty if there are too few chains or draws."""
+        return trusted_communities(self.ensemble)
+
+    @property
+    def unsettled(self) -> pd.Index:
+        """The vertices whose confidence is only rough, because it differs between chains by more than 0.25."""
+        return self.network.names[self.record.problem.evidence.heads[self.ensemble.agreement.unsettled]]
 
     @property
     def methods(self) -> str:

@@ -29,6 +29,8 @@ def made_up(network, best, draws=None, *, beta=0.5, beta_in=None, mu=None, trace
         shape, noise = draws.shape[:2], np.random.default_rng(0).normal(-100, size=draws.shape[:2])
         fixed = {name: np.full(shape, value) for name, value in hyperparameters.by_name().items()}
         usual = fixed | {"lp": noise, "total_log_likelihood": noise, "communities": draws.max(axis=2) + 1}
+        sizes = np.apply_along_axis(np.bincount, 2, draws, minlength=draws.max() + 1)
+        usual["effective_communities"] = np.exp(stats.entropy(sizes, axis=2))
         chains = Chains(shape[1], {}, np.zeros(len(draws)), Draws(usual | (traces or {}), draws, draws[:, 0], shape[1]))
     partition = Partition(np.asarray(best), hyperparameters, 0.0)
     run = Run(Settings(0, *shape, warmup=0), partition, structure, False, None, chains, "cpu", {})

@@ -10,8 +10,10 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from pypyip_jax.display import graph_files, summary, tables
+from pypyip_jax.display import graph_files, tables
+from pypyip_jax.display.finding import finding
 from pypyip_jax.display.methods import methods_paragraph
+from pypyip_jax.display.verdict import verdict
 from pypyip_jax.errors import InputError
 from pypyip_jax.files import replacing
 from pypyip_jax.network.escaping import guarded
@@ -72,7 +74,7 @@ def _usual_sheets(fit: Estimates) -> dict[str, pd.DataFrame]:
     sheets[f"flows{part}"] = tables.flows(fit, FLOWS_IN_WORKBOOK)
     if fit.converged is not None:
         sheets["diagnostics"] = tables.TABLES["diagnostics"](fit)
-    about = [summary.finding(fit), summary.verdict(fit), *methods_paragraph(fit).split("\n\n")]
+    about = [finding(fit), str(verdict(fit)), *methods_paragraph(fit).split("\n\n")]
     return sheets | {"about": pd.DataFrame({"about": about})}
 
 

@@ -25,7 +25,7 @@ COMMUNITIES, SUMMARY, REPORT = DERIVED = "communities.csv", "summary.json", "rep
 OVERWRITE = "give `overwrite=True` (--overwrite)"
 CHECKSUM_LINE = b"<!-- sha256 %s -->\n"
 # A release may word these differently, and ArviZ may compute them differently.
-UNSTABLE_IN_SUMMARY = "verdict", "diagnostics"
+UNSTABLE_IN_SUMMARY = "verdict", "diagnostics", "grades", "trusted_communities", "communities_in_draws"
 
 
 class Folder:

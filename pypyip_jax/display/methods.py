@@ -2,8 +2,11 @@
 
 from typing import Any
 
-from pypyip_jax.display.text import counted, symbol
+from pypyip_jax.display.finding import held_by_draws
+from pypyip_jax.display.text import counted, listed, symbol
+from pypyip_jax.display.verdict import grades_for_paper
 from pypyip_jax.inference.encoding import encode_prior
+from pypyip_jax.posterior.counting import count_communities
 from pypyip_jax.posterior.diagnostics import LEAST_ESS, MOST_R_HAT
 from pypyip_jax.posterior.estimates import Estimates
 
@@ -19,7 +22,7 @@ EVIDENCE = {"both": "sends and receives", "out": "sends", "in": "receives"}
 def methods_paragraph(fit: Estimates) -> str:
     """A methods paragraph for a paper about this fit, then a blank line and the reference."""
     sentences = [*_data_and_model(fit), *_inference(fit), *_result(fit)]
-    return f"{' '.join(sentences)}\n\n{CITATION}"
+    return f"{' '.join(filter(None, sentences))}\n\n{CITATION}"
 
 
 def _data_and_model(fit: Estimates) -> list[str]:
@@ -52,7 +55,7 @@ def _data_and_model(fit: Estimates) -> list[str]:
     if problem.sides_apart:
         sentences.append("No community could mix the two sides.")
     priors = [_prior(symbol(name, problem.likelihood), prior) for name, prior in problem.priors.by_name().items()]
-    return [*sentences, f"The priors were {', '.join(priors[:-1])} and {priors[-1]}."]
+    return [*sentences, f"The priors were {listed(priors)}."]
 
 
 def _prior(name: str, prior: Any) -> str:
@@ -83,6 +86,7 @@ def _inference(fit: Estimates) -> list[str]:
             f"{counted(settings.warmup or 0, 'warm-up sweep')}. "
             f"Hyperparameters were updated by {KERNELS[settings.hyperparameter_kernel]}.",
             _convergence(fit),
+            grades_for_paper(fit.ensemble),
         ]
     if fit.record.problem.start is not None:
         sentences.append("The search began from a given partition.")
@@ -113,6 +117,12 @@ def _result(fit: Estimates) -> list[str]:
         found = f"We report the best partition found, with {count} (log posterior {fit.log_posterior:z,.1f})."
     else:
         found = "No partition found was more probable than having no structure."
-    sure = ["A vertex's confidence is the share of draws that place it in its community."] * (fit.converged is not None)
+    sure = []
+    if in_draws := count_communities(fit):
+        sure = [
+            held_by_draws(in_draws, for_paper=True),
+            "The best partition was thus unlike a typical draw." * in_draws.unlike_best,
+            "A vertex's confidence is the share of draws that place it in its community.",
+        ]
     versions = ", ".join(f"{name} {version}" for name, version in fit.record.versions.items())
     return [found, *sure, f"The seed was {fit.record.run.settings.seed} ({versions}; device {fit.record.run.device})."]

@@ -12,8 +12,10 @@ from markupsafe import Markup
 
 from pypyip_jax.display import summary
 from pypyip_jax.display.colours import colours_of
+from pypyip_jax.display.finding import finding
 from pypyip_jax.display.methods import methods_paragraph
 from pypyip_jax.display.text import counted, symbol, visible
+from pypyip_jax.display.verdict import verdict
 from pypyip_jax.display.vertices import DOUBTFUL_BELOW, Vertices
 from pypyip_jax.network.labels.matching import label_vertices
 from pypyip_jax.posterior.estimates import Estimates
@@ -122,9 +124,9 @@ def _render(template: str, page: Page) -> str:
         "name": lambda name: visible(name, LONGEST_NAME),
         "counted": counted,
         "symbol": lambda name: symbol(name, page.fit.record.problem.likelihood),
-        "finding": summary.finding,
+        "finding": finding,
         "broader_levels": summary.broader_levels,
-        "verdict": summary.verdict,
+        "verdict": verdict,
         "methods": methods_paragraph,
         "number": lambda value, form=",": "–" if pd.isna(value) else format(value, form).replace("-", "−"),
         "colour": lambda label: colours_of(np.array(-1 if pd.isna(label) else label)).item(),

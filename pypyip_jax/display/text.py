@@ -28,6 +28,11 @@ def counted(count: int, one: str, many: str | None = None) -> str:
     return f"{count:,} {one if count == 1 else many or f'{one}s'}"
 
 
+def listed(words: list[str]) -> str:
+    """Words as a list in a sentence, such as "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
 def symbol(quantity: str, likelihood: Likelihood) -> str:
     """The label of a trace in plots and reports, such as "β" for `beta`."""
     declared = likelihood.declared.get(quantity)

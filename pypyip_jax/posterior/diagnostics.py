@@ -14,6 +14,7 @@ ROUNDING = 1e-11  # relative; the order of a sum depends on how communities are 
 DISPUTED_GAP = 0.5
 FALSE_ALARM = 1e-3
 LABELS_AT_ONCE = 4_000_000
+FEWEST_TO_BE_STUCK = 100  # draws; in fewer, even chains that mix may not move
 STRETCHES = 4  # of a chain, between which its wandering is measured
 STUCK_RATIO = 10  # 4 chains that mix pass it about once in a thousand runs: it is then an F(3, 12)
 
@@ -35,6 +36,11 @@ class Convergence(NamedTuple):
     def partitions_agree(self) -> bool:
         """Whether the chains are in the same mode, or cross between the same modes."""
         return bool(self.table.at["partition", "r_hat"] <= MOST_R_HAT) and not self.beyond_chance
+
+    @property
+    def differing(self) -> list[str]:
+        """The rows of `table` whose R-hat is too high. Others fail only for want of draws."""
+        return self.table.index[self.table["r_hat"] > MOST_R_HAT].tolist()
 
     @property
     def failing(self) -> list[str]:
@@ -72,10 +78,10 @@ def judge(traces: dict[str, np.ndarray], matched: np.ndarray, best: np.ndarray) 
     gaps = np.ptp([(chain == best).mean(axis=0) for chain in matched], axis=0)
     by_chance = np.sqrt(np.log(chains**2 * heads / FALSE_ALARM) / draws)  # Hoeffding's bound, over pairs of chains
     found = Convergence(table, gaps > DISPUTED_GAP, bool(gaps.max() > max(DISPUTED_GAP, by_chance)))
-    if not found.judged:
+    if not found.judged or traces[first].shape[1] < FEWEST_TO_BE_STUCK:
         return found
 
-    stuck = [name for name in table.index[:-1] if table.at[name, "r_hat"] > MOST_R_HAT and _is_stuck(traces[name])]
+    stuck = [name for name in found.differing if name in traces and _is_stuck(traces[name])]
     if not found.partitions_agree:
         at_home = matched == best
         # A few vertices that are stuck would be drowned among many that move.

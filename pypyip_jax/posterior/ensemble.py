@@ -12,6 +12,7 @@ from pypyip_jax.inference.draws import Draws
 from pypyip_jax.inference.record import Record
 from pypyip_jax.model.hyperparameters import Hyperparameters
 from pypyip_jax.model.predictor import Draw, Predictor
+from pypyip_jax.posterior.agreement import Agreement, compare_chains
 from pypyip_jax.posterior.diagnostics import Convergence, judge
 from pypyip_jax.posterior.matching import by_size, match_draws, renumbered
 from pypyip_jax.posterior.patterns import Patterns, View
@@ -86,6 +87,11 @@ class Ensemble:
     def convergence(self) -> Convergence:
         """The diagnostics that say whether the chains agree."""
         return judge(self.draws.traces, self.matched, self.labels)
+
+    @cached_property
+    def agreement(self) -> Agreement:
+        """On which vertices and large communities the chains agree."""
+        return compare_chains(self.matched, self.labels, self.convergence)
 
     def spaced(self, most: int) -> tuple[np.ndarray, np.ndarray]:
         """The chains and the places of at most this many kept draws, spread evenly over all."""

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import linalg
 
 from pypyip_jax.posterior.diagnostics import MOST_R_HAT, diagnose
 from pypyip_jax.posterior.ensemble import Ensemble
@@ -100,7 +101,8 @@ def _halve(matched: np.ndarray, fewest: int) -> np.ndarray | None:
         return None
     usual = (varying == largest_in_rows(votes(varying, varying.max() + 1))).astype(np.float32)
     centred = usual - usual.mean(axis=0)
-    for direction in np.linalg.eigh(centred @ centred.T)[1].T[::-1][:DIRECTIONS_TRIED]:
+    strongest = len(centred) - DIRECTIONS_TRIED, len(centred) - 1
+    for direction in linalg.eigh(centred @ centred.T, subset_by_index=strongest)[1].T[::-1]:
         order, sizes = np.argsort(direction), np.arange(fewest, len(direction) - fewest + 1)
         separation = np.cumsum(direction[order])[sizes - 1] ** 2 / (sizes * (len(direction) - sizes))
         second = direction > direction[order[sizes[separation.argmax()] - 1]]

@@ -29,8 +29,7 @@ def test_chains_in_two_modes_of_equal_likelihood_have_not_converged():
     assert oracle.log_likelihood(matrix, FIRST, 0.5) == pytest.approx(oracle.log_likelihood(matrix, turned, 0.5))
     assert (result.diagnostics["r_hat"].drop("partition") < 1.05).all()
     assert result.converged is False
-    assert "differ in their partitions" in result.verdict
-    assert "on community 2." in result.verdict
+    assert "every chain finds community 2; the chains differ on the rest." in result.verdict
     assert result.modes.table["share"].isna().all()
     assert sorted(result.modes.table["chains"]) == [[0, 1], [2, 3]]
     assert sum(oracle.same_partition(labels, turned) for _, labels in result.modes.labels.items()) == 1
@@ -66,7 +65,7 @@ def test_traces_that_disagree(name):
     apart = np.arange(4)[:, None] // 2 + np.ones(200)
     result = made_up(RINGS, FIRST, noisy(stuck(*[FIRST] * 4)), traces={name: apart})
     assert result.converged is False
-    assert f"mix slowly in {name.replace('_', ' ')}." in result.verdict
+    assert result.ensemble.convergence.stuck == (name,)
 
 
 @pytest.mark.parametrize(("chains", "draws"), [(1, 500), (4, 2)])
