@@ -24,6 +24,7 @@ nav:
       - datasets.md
       - output.md
       - posterior.md
+      - arviz.md
       - extensions.md
       - files.md
   - How it works:

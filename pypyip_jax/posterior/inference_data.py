@@ -22,6 +22,7 @@ from pypyip_jax.posterior.patterns import View
 MOST_VALUES = 25_000_000  # draws × links
 USUAL_DRAWS, FEWEST_DRAWS = 2_000, 100  # over all chains, unless `draws` is given
 USUAL_OF_A_CHAIN = 8  # at least, so that ArviZ can estimate an ESS among hundreds of chains
+TIE_BREAK = 1e-10  # nats
 DRAW_AXES = "chain", "draw"
 
 
@@ -122,6 +123,8 @@ def _pointwise(ensemble: Ensemble, sample: list[Draw], axes: dict[str, Any]) -> 
     values = np.empty((len(sample), len(links.sources)))
     for row, draw in zip(values, sample, strict=True):
         row[:] = ensemble.draws_predictor.log_left_out(links, *draw)
+    # Draws repeat where the hyperparameters are fixed, and ArviZ cannot fit a tail of equal weights.
+    values -= np.random.default_rng(0).uniform(0, TIE_BREAK, (len(sample), 1))
     names = _names(ensemble.problem)
     about = {"source": names[links.sources], "target": names[links.targets]}
     if len(network.layers) > 1:
