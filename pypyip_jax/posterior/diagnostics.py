@@ -16,7 +16,7 @@ FALSE_ALARM = 1e-3
 LABELS_AT_ONCE = 4_000_000
 FEWEST_TO_BE_STUCK = 100  # draws; in fewer, even chains that mix may not move
 STRETCHES = 4  # of a chain, between which its wandering is measured
-STUCK_RATIO = 10  # 4 chains that mix pass it about once in a thousand runs: it is then an F(3, 12)
+STUCK_RATIO = 20  # on real networks, chains that went on to mix mostly had under 17, and stuck ones over 28
 
 
 class Convergence(NamedTuple):
