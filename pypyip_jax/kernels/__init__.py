@@ -6,9 +6,11 @@ from pypyip_jax.kernels.joint import PartitionGibbs
 from pypyip_jax.kernels.sequential import Sequential
 from pypyip_jax.kernels.slice import Slice
 from pypyip_jax.kernels.split_merge import SplitMergeInfo, split_merge
+from pypyip_jax.kernels.swendsen_wang import ClusterInfo, swendsen_wang
 from pypyip_jax.kernels.uniform import (
     HyperparameterInfo,
     State,
+    cluster_kernel,
     compose,
     hyperparameter_kernel,
     split_merge_kernel,
@@ -16,6 +18,7 @@ from pypyip_jax.kernels.uniform import (
 )
 
 __all__ = [
+    "ClusterInfo",
     "HyperparameterInfo",
     "PartitionGibbs",
     "Sequential",
@@ -24,10 +27,12 @@ __all__ = [
     "State",
     "SweepInfo",
     "chromatic_blocks",
+    "cluster_kernel",
     "compose",
     "gibbs_sweep",
     "hyperparameter_kernel",
     "split_merge",
     "split_merge_kernel",
     "sweep_kernel",
+    "swendsen_wang",
 ]

@@ -15,6 +15,7 @@ from pypyip_jax.kernels.gibbs import gibbs_sweep
 from pypyip_jax.kernels.slice import Slice
 from pypyip_jax.kernels.split_merge import split_merge
 from pypyip_jax.kernels.start import conform, random_start
+from pypyip_jax.kernels.swendsen_wang import swendsen_wang
 from pypyip_jax.model.counts import compact
 from pypyip_jax.model.density import Tally, log_likelihood, log_posterior, tally
 from pypyip_jax.model.hyperparameters import Hyperparameters, Priors
@@ -42,7 +43,7 @@ class PartitionGibbsState(NamedTuple):
 
 
 class PartitionGibbs(MCMCKernel):
-    """The whole sampler as a NumPyro kernel: a Gibbs sweep, split-merge, and one step on the hyperparameters.
+    """The whole sampler as a NumPyro kernel: a Gibbs sweep, moves of many vertices, and the hyperparameters.
 
     Run it with the arguments `(arcs, schedule)`. Its samples are `labels` and each hyperparameter, by name.
 
@@ -50,7 +51,8 @@ class PartitionGibbs(MCMCKernel):
         inner: Makes a NumPyro kernel from a `potential_fn`: `Slice`, `NUTS`, `HMC`, or a `functools.partial` of one.
         likelihood: The model.
         priors: Any that replace the model's own.
-        split_merges: The moves after each sweep.
+        split_merges: The split-merge moves after each sweep.
+        cluster_moves: The `swendsen_wang` moves after each sweep. They need a `SumsLikelihood`.
         capacity: As for `gibbs_sweep`.
         sweep_dtype: The precision of the moves on labels; the hyperparameters take the widest that JAX allows.
         num_warmup: The steps during which `inner` adapts. `init` sets it.
@@ -72,12 +74,13 @@ class PartitionGibbs(MCMCKernel):
         likelihood: Likelihood = PAPER,
         priors: Priors | None = None,
         split_merges: int | Int[Array, ""] = 1,
+        cluster_moves: int | Int[Array, ""] = 0,
         capacity: int | None = None,
         sweep_dtype: DTypeLike = float,
         num_warmup: int = 0,
     ) -> None:
         self.likelihood, self.priors, self.split_merges = likelihood, likelihood.priors(priors), split_merges
-        self.inner = inner if self.priors.free else Slice
+        self.inner, self.cluster_moves = inner if self.priors.free else Slice, cluster_moves
         self.capacity, self.sweep_dtype, self.num_warmup = capacity, sweep_dtype, num_warmup
 
     def init(
@@ -124,8 +127,14 @@ class PartitionGibbs(MCMCKernel):
             labels, info = split_merge(key, carry[0], arcs, hyperparameters, **options)
             return labels, carry[1] | info.overflow
 
-        if not isinstance(self.split_merges, int) or self.split_merges:
-            labels, overflow = lax.fori_loop(0, self.split_merges, regroup, (labels, overflow))
+        def move_clusters(move: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+            key = jax.random.fold_in(split_key, self.split_merges + move)
+            labels, info = swendsen_wang(key, carry[0], arcs, schedule, hyperparameters, **options)
+            return labels, carry[1] | info.overflow
+
+        for count, move in (self.split_merges, regroup), (self.cluster_moves, move_clusters):
+            if not isinstance(count, int) or count:
+                labels, overflow = lax.fori_loop(0, count, move, (labels, overflow))
         summary = tally(arcs, labels, **options)
         if self.priors.free:
             # HMC caches the potential and its gradient, which the new labels have made stale.

@@ -12,6 +12,7 @@ from pypyip_jax.kernels.gibbs import Schedule, gibbs_sweep
 from pypyip_jax.kernels.joint import potential_of
 from pypyip_jax.kernels.slice import Slice
 from pypyip_jax.kernels.split_merge import split_merge
+from pypyip_jax.kernels.swendsen_wang import swendsen_wang
 from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.density import log_posterior, tally
 from pypyip_jax.model.hyperparameters import Hyperparameters, Priors
@@ -71,6 +72,21 @@ def split_merge_kernel(arcs: Arcs, *, capacity: int | None, likelihood: Likeliho
         A function `(key, State) -> (State, SplitMergeInfo)`.
     """
     return _on_labels(split_merge, arcs, capacity=capacity, likelihood=likelihood)
+
+
+def cluster_kernel(arcs: Arcs, schedule: Schedule, *, capacity: int | None, likelihood: Likelihood) -> Kernel:
+    """The uniform kernel of `swendsen_wang`, which moves whole clusters of linked vertices.
+
+    Args:
+        arcs: The network.
+        schedule: `Sequential()` for a CPU, or `chromatic_blocks` for a GPU.
+        capacity: The most communities that the move can hold. `Sequential` also takes None, and then never overflows.
+        likelihood: A `SumsLikelihood`, such as the assortative model.
+
+    Returns:
+        A function `(key, State) -> (State, ClusterInfo)`.
+    """
+    return _on_labels(swendsen_wang, arcs, schedule, capacity=capacity, likelihood=likelihood)
 
 
 def hyperparameter_kernel(

@@ -8,13 +8,22 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from pypyip_jax.kernels import Sequential, State, chromatic_blocks, compose, split_merge_kernel, sweep_kernel
+from pypyip_jax.kernels import (
+    Sequential,
+    State,
+    chromatic_blocks,
+    cluster_kernel,
+    compose,
+    split_merge_kernel,
+    sweep_kernel,
+)
+from pypyip_jax.kernels.cluster_turn import Rules
 from pypyip_jax.kernels.start import conform
 from pypyip_jax.network.columns import build_evidence
 from pypyip_jax.network.readers.read import read_network
 from tests import models, oracle
 
-CHAINS, SWEEPS, SPLIT_MERGES = 12_000, 24, 40
+CHAINS, SWEEPS, SPLIT_MERGES, CLUSTER_MOVES = 12_000, 24, 40, 48
 ALPHA, THETA = 0.7, 0.3
 PAPER, INWARD, OUTWARD = {"beta": 0.4}, {"beta": 0.2, "beta_in": 1.1}, {"beta": 0.6, "beta_in": 0.1}
 TOY = {"background": 0.7}  # at 0.25, the exact transition matrix shows that 24 sweeps do not leave the start behind
@@ -48,6 +57,7 @@ TARGETS = {
     "affinity, in, sides": (evidence_of(*ARCS[::-1], directed=True, direction="in"), INWARD, SIDES),
     "assortative, repeats": (REPEATS, {"mu": 0.6}, {}),
     "assortative, both directions, held labels": (DIRECTED, {"mu": 0.4}, HELD),
+    "assortative, sides": (DIRECTED, {"mu": 0.4}, SIDES),
     "assortative, out": (OUT, {"mu": 0.4}, {}),
     "assortative, two-mode": (TWO_MODE, {"mu_weak": 0.3, "mu_strong": 0.6}, {}),
     "assortative, signed": (SIGNED, {"mu_weak": 0.8, "mu_strong": 0.3, "mu_negative": 0.4}, {}),
@@ -64,6 +74,10 @@ SCHEDULES = {
 
 
 def assert_exact(target, move, steps, chains=CHAINS):
+    assert p_value(target, move, steps, chains) > oracle.FALSE_ALARM
+
+
+def p_value(target, move, steps, chains):
     """`move` makes the kernels for these arcs and this likelihood."""
     evidence, own, known = TARGETS[target]
     arcs, vertices = models.arcs_of(evidence, **known), len(evidence.heads)
@@ -83,7 +97,7 @@ def assert_exact(target, move, steps, chains=CHAINS):
     expected = oracle.posterior(
         vertices, ALPHA, THETA, functools.partial(models.log_likelihood, evidence, own), **known
     )
-    assert oracle.goodness_of_fit(oracle.partition_frequencies(labels), expected) > oracle.FALSE_ALARM
+    return oracle.goodness_of_fit(oracle.partition_frequencies(labels), expected)
 
 
 # The toy model and negative links leave no strangers to thin.
@@ -110,11 +124,34 @@ def test_split_merge_alone(target):
     assert_exact(target, move, SPLIT_MERGES * (3 if TARGETS[target][2] else 1), chains=CHAINS // 3)
 
 
-@pytest.mark.parametrize("target", ["simple", "affinity, both directions, held labels"])
+def clusters_on(schedule_name):
+    def move(arcs, likelihood):
+        schedule, capacity = SCHEDULES[schedule_name](arcs, likelihood)
+        return [cluster_kernel(arcs, schedule, capacity=capacity and 8, likelihood=likelihood)]
+
+    return move
+
+
+@pytest.mark.parametrize("schedule_name", ["table", "blocks"])
+@pytest.mark.parametrize("target", [target for target in TARGETS if re.match("assortative|toy", target)])
+def test_clusters_alone(target, schedule_name):
+    assert_exact(target, clusters_on(schedule_name), CLUSTER_MOVES, chains=CHAINS // 3)
+
+
+@pytest.mark.parametrize("schedule_name", ["table", "blocks"])
+def test_clusters_are_wrong_without_the_factor_for_unbonded_arcs(schedule_name, monkeypatch):
+    right = Rules.log_weights
+    monkeypatch.setattr(Rules, "log_weights", lambda rules, *rest: right(rules._replace(bond_rate=None), *rest))
+
+    assert p_value("assortative, out", clusters_on(schedule_name), CLUSTER_MOVES, CHAINS // 12) < 1e-12
+
+
+@pytest.mark.parametrize("target", ["simple", "affinity, both directions, held labels", "assortative, signed"])
 def test_every_move_together(float64, target):
     def move(arcs, likelihood):
         options = {"capacity": 15, "likelihood": likelihood}
         blocks = chromatic_blocks(arcs, 2, likelihood=likelihood)
-        return sweep_kernel(arcs, blocks, **options), split_merge_kernel(arcs, **options)
+        clusters = [cluster_kernel(arcs, Sequential(), **options)] * target.startswith("assortative")
+        return sweep_kernel(arcs, blocks, **options), *clusters, split_merge_kernel(arcs, **options)
 
     assert_exact(target, move, SWEEPS // 2)

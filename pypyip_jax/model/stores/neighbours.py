@@ -13,6 +13,7 @@ from jax import lax
 from jaxtyping import Array, Int, Shaped
 
 from pypyip_jax.model import noise
+from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.loops import get, put, snapshot, total
 from pypyip_jax.model.stores.visit import Choice, Visit, gather
 
@@ -34,7 +35,7 @@ class Neighbours(NamedTuple):
     def add(self, slot: Array, tie: Array) -> "Neighbours":
         """These neighbours with one more tie to a slot."""
         before = snapshot(get, self.ties, slot)
-        is_first = ~_is_tied(before) & _is_tied(tie)
+        is_first = ~is_tied(before) & is_tied(tie)
         return Neighbours(
             put(self.ties, slot, before + tie), put(self.slots, self.listed, slot), self.listed + is_first
         )
@@ -70,7 +71,7 @@ class Neighbours(NamedTuple):
             return jnp.where(places == 0, visit.opening, gather(self.slots, jnp.maximum(places - 1, 0)))
 
         best = visit.race_in_tiles(opening_then_neighbours, evidence_of, self.listed + 1, visit.no_choice())
-        log_rate = log_member_weight + jnp.log(2.0**32 / _bits_per_vertex(visit).astype(best.score.dtype))
+        log_rate = log_member_weight + jnp.log(2.0**32 / bits_per_vertex(visit.arcs).astype(best.score.dtype))
         ticks = jnp.exp(log_rate - best.score)
         # This choice looks only at the neighbours' clocks, so it leaves the strangers' fair.
         score_all = (ticks * slots_per_tick > visit.in_use) | bound_fails
@@ -94,12 +95,12 @@ class Neighbours(NamedTuple):
 
         def look_up(member: Array) -> tuple[Array, Array, Array, Array]:
             slot = get(visit.labels, member)
-            return slot, get(visit.slot_counts, slot, axis=1), evidence_of(slot), _is_tied(get(self.ties, slot))
+            return slot, get(visit.slot_counts, slot, axis=1), evidence_of(slot), is_tied(get(self.ties, slot))
 
         def try_stranger(carry: tuple[Array, Array, Choice]) -> tuple[Array, Array, Choice]:
             tick, time, best = carry
             _, member_bits, ring_bits, wait_bits = bits_of(tick)
-            member = lax.div(member_bits, _bits_per_vertex(visit))
+            member = lax.div(member_bits, bits_per_vertex(visit.arcs))
             slot, slot_counts, evidence, is_neighbour = snapshot(look_up, member.astype(jnp.int32))
             log_weight = visit.log_weights(slot, slot_counts, evidence)
             log_chance = log_weight - log_member_weight - jnp.log(slot_counts[0].astype(dtype))
@@ -113,10 +114,11 @@ class Neighbours(NamedTuple):
         return lax.while_loop(lambda carry: carry[1] < deadline, try_stranger, first)[2]
 
 
-def _is_tied(tie: Array) -> Array:
+def is_tied(tie: Array) -> Array:
+    """Whether there is any tie. Kinds of tie, if there are several, are on the first axis."""
     return total(list(tie)) != 0 if tie.ndim else tie != 0  # several kinds of tie are counts, which cannot cancel
 
 
-def _bits_per_vertex(visit: Visit) -> Array:
+def bits_per_vertex(arcs: Arcs) -> Array:
     """How many values of 32 bits pick each vertex. The few left over pick nobody."""
-    return lax.div(jnp.uint32(2**32 - 1), visit.arcs.vertex_count.astype(jnp.uint32))
+    return lax.div(jnp.uint32(2**32 - 1), arcs.vertex_count.astype(jnp.uint32))

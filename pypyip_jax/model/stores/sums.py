@@ -3,6 +3,7 @@
 They work in the widest floats that JAX allows, because a vertex's evidence is the difference of two large terms.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
@@ -18,6 +19,7 @@ from pypyip_jax.model.counts import ends_inside
 from pypyip_jax.model.hyperparameters import Hyperparameters
 from pypyip_jax.model.loops import State, add, before, get, read, snapshot, take
 from pypyip_jax.model.pytree import Pytree
+from pypyip_jax.model.special import namespace_of
 from pypyip_jax.model.stores.block_layout import by_block, places_in
 from pypyip_jax.model.stores.interfaces import Block
 from pypyip_jax.model.stores.neighbours import Neighbours
@@ -110,6 +112,15 @@ class Sums(Pytree):
             gain = self.evidence(rows + entry, hyperparameters) - self.evidence(rows, hyperparameters)
         return gain.astype(hyperparameters.dtype)
 
+    def links_from_both_ends(self, arcs: Arcs) -> tuple[Any, ...]:
+        """The ends, other ends, kinds and weights of the arcs. One that joins no two vertices has weight 0."""
+        arrays, heads, tails = namespace_of(arcs.heads), arcs.heads, arcs.tail_of_each
+        kinds = 0 * heads if self.by_column is None else arrays.asarray(self.by_column)[arcs.columns]
+        weights = arcs.weights * _joins_two(arcs)
+        if self.likelihood.mirrored:
+            return heads, tails, kinds, 2 * weights
+        return arrays.append(heads, tails), arrays.append(tails, heads), arrays.tile(kinds, 2), arrays.tile(weights, 2)
+
     def over_links(
         self, arcs: Arcs, vertex: Array, step: Callable[[Array, Array, State], State], state: State
     ) -> State:
@@ -184,7 +195,7 @@ class BlockLinks(NamedTuple):
 
 def lay_out_links(sums: Sums, arcs: Arcs, members: np.ndarray) -> BlockLinks:
     """The `BlockLinks` of every block."""
-    (ends, others, kinds, weights), (block, position) = _links_from_both_ends(sums, arcs), places_in(members)
+    (ends, others, kinds, weights), (block, position) = _listed_links(sums, arcs), places_in(members)
     earlier = np.where((block[others] == block[ends]) & (position[others] < position[ends]), position[others], -1)
     return BlockLinks(*by_block((position[ends], others, earlier, kinds, weights), block[ends], len(members)))
 
@@ -197,22 +208,29 @@ class BlockSums(Pytree):
 
     def enter(self, block: Block, noise: Array) -> tuple[Callable[[Array], Array], Callable[[Array], Self]]:
         """The members' evidence plus `noise`, and the sums afterwards, as functions of their new labels."""
-        layout, own = block.layout, take(self.sums.by_vertex, block.members)
-
-        def entries_and_moves(new: Array) -> tuple[Array, Array]:
-            slots = jnp.where(layout.earlier >= 0, read(new, layout.earlier), block.labels[layout.others])
-            links = jnp.zeros((*block.own.shape, self.sums.kinds), jnp.int32)
-            links = links.at[layout.positions, slots, layout.kinds].add(layout.weights)
-            entries, places = self.sums.linked(own[:, None], links), jnp.arange(len(self.by_slot))
-            signs = (places == new[:, None]).astype(jnp.int32) - (places == block.old[:, None])
-            return entries, signs[..., None] * entries
 
         def evidence(guess: Array) -> Array:
-            entries, moves = entries_and_moves(guess)
-            rows = self.by_slot + before(moves) - block.own[..., None] * entries
-            return self.sums.joining(rows, entries, block.hyperparameters) + noise
+            return self.sums.joining(*self.seen(block, guess), block.hyperparameters) + noise
 
-        return evidence, lambda new: self.replace(by_slot=self.by_slot + entries_and_moves(new)[1].sum(axis=0))
+        return evidence, functools.partial(self.after, block)
+
+    def seen(self, block: Block, guess: Array) -> tuple[Array, Array]:
+        """Each slot's row as each member sees it after the guessed moves before its own, and what it would add."""
+        entries, moves = self._entries_and_moves(block, guess)
+        return self.by_slot + before(moves) - block.own[..., None] * entries, entries
+
+    def after(self, block: Block, new: Array) -> Self:
+        """The sums once the members have these labels."""
+        return self.replace(by_slot=self.by_slot + self._entries_and_moves(block, new)[1].sum(axis=0))
+
+    def _entries_and_moves(self, block: Block, new: Array) -> tuple[Array, Array]:
+        layout, own = block.layout, take(self.sums.by_vertex, block.members)
+        slots = jnp.where(layout.earlier >= 0, read(new, layout.earlier), block.labels[layout.others])
+        links = jnp.zeros((*block.own.shape, self.sums.kinds), jnp.int32)
+        links = links.at[layout.positions, slots, layout.kinds].add(layout.weights, mode="drop")
+        entries, places = self.sums.linked(own[:, None], links), jnp.arange(len(self.by_slot))
+        signs = (places == new[:, None]).astype(jnp.int32) - (places == block.old[:, None])
+        return entries, signs[..., None] * entries
 
 
 class CutSums(NamedTuple):
@@ -253,7 +271,7 @@ class MergeSums:
     """A `MergeStore` of each community's sums, the arcs between the first communities, and who holds those now."""
 
     def __init__(self, sums: Sums, arcs: Arcs, labels: np.ndarray, hyperparameters: Hyperparameters) -> None:
-        (ends, others, kinds, weights), count = _links_from_both_ends(sums, arcs), int(labels.max()) + 1
+        (ends, others, kinds, weights), count = _listed_links(sums, arcs), int(labels.max()) + 1
         places = labels[ends], labels[others] + count * kinds
         self.between = sparse.csr_array((weights, places), (count, count * sums.kinds))
         self.sums, self.hyperparameters = sums, hyperparameters
@@ -293,14 +311,7 @@ def _joins_two(arcs: Arcs) -> Bool[Array, "arcs"]:
     return (arcs.tail_of_each >= 0) & (arcs.tail_of_each != arcs.heads)
 
 
-def _links_from_both_ends(sums: Sums, arcs: Arcs) -> tuple[np.ndarray, ...]:
-    """The ends, other ends, kinds and weights of the arcs that join two different vertices, on the host."""
-    heads, columns, weights = arcs.listed()
-    tails = np.asarray(arcs.tails.vertices)[columns]
-    kinds = np.zeros_like(columns) if sums.by_column is None else np.asarray(sums.by_column)[columns]
-    heads, tails, kinds, weights = (
-        values[(tails >= 0) & (tails != heads)] for values in (heads, tails, kinds, weights)
-    )
-    if sums.likelihood.mirrored:
-        return heads, tails, kinds, 2 * weights
-    return np.append(heads, tails), np.append(tails, heads), np.tile(kinds, 2), np.tile(weights, 2)
+def _listed_links(sums: Sums, arcs: Arcs) -> list[np.ndarray]:
+    """`Sums.links_from_both_ends` on the host, without those of weight 0."""
+    links = sums.links_from_both_ends(jax.device_get(arcs))
+    return [values[links[-1] > 0] for values in links]
