@@ -33,6 +33,7 @@ FULLEST_SHARE = 0.8  # of the slots; the rest are for births and splits
 ARCS_PER_VERTEX_OF_WORK = 10
 # On a CPU, a table wider than the first rung repays its compilation only on this much work.
 WORK_FOR_WIDE_TABLES = 2_000_000
+WORK_FOR_NARROW_TABLES = 30_000  # likewise for a narrower one, in a fit that samples
 WIDEST_CPU_TABLE = 256
 LEAST_WORK_FOR_ACCELERATOR = 250_000  # of a sweep of all chains
 SEARCH_BLOCKS = 8
@@ -62,7 +63,7 @@ class Backend:
         self.description = f"{self.workers} × " * (self.workers > 1) + self.device.device_kind
         self.arcs = self.place(arcs)
         self.memory = Memory(self.arcs, likelihood, self.device, sampling)
-        self.vertices = int(arcs.vertex_count)
+        self.vertices, self.sampling = int(arcs.vertex_count), sampling
         self.work = work_of(arcs)
         self.held_groups = 0 if arcs.known is None else int(np.max(arcs.known.groups)) + 1
         self._stopping = threading.Event()
@@ -92,9 +93,15 @@ class Backend:
         """The most communities that result when this many are made to respect held labels and sides."""
         return communities if self.arcs.known is None else 2 * communities + self.held_groups
 
-    def capacity_for(self, communities: int) -> int | None:
-        """A capacity that holds this many communities with room to spare, or None for a CPU's unbounded store."""
-        capacity = SMALLEST_CAPACITY
+    def capacity_for(self, communities: int, *, for_long: bool = False) -> int | None:
+        """A capacity that holds this many communities with room to spare, or None for a CPU's unbounded store.
+
+        One that will serve `for_long` is worth compiling narrower.
+        """
+        if self.searches_by_levels and not self.parallel:
+            return None  # a vertex then scores its neighbours' communities alone
+        narrow = for_long and self.sampling and not self.parallel and self.work > WORK_FOR_NARROW_TABLES
+        capacity = SMALLEST_CAPACITY // 2 if narrow else SMALLEST_CAPACITY
         while communities > FULLEST_SHARE * capacity:
             capacity *= 2
         if self.parallel:

@@ -18,6 +18,7 @@ import platformdirs
 from pypyip_jax.errors import InputError, WriteError
 from pypyip_jax.inference import hosts, storage
 from pypyip_jax.inference.encoding import encode_prior
+from pypyip_jax.inference.length import Judgement, adapted
 from pypyip_jax.inference.problem import Problem, digest
 from pypyip_jax.inference.record import Record
 from pypyip_jax.inference.run import Monitor, Runner
@@ -41,7 +42,8 @@ class RunPolicy(NamedTuple):
     path: Path | None  # by default a file in the user's cache, for as long as the run is unfinished
     save: Callable[[Record], None]  # writes a checkpoint to `path`
     monitor: Monitor
-    converged: Callable[[Record], Any] | None  # if given, the draws double until it holds
+    judge: Callable[[Record], Judgement]
+    until_converged: bool
     choose: Callable[[Runner, Monitor, Callable[[Runner], None]], Runner]  # settles a run that is `choosing`
 
 
@@ -143,7 +145,7 @@ class Checkpointer:
             return record, self._save(record) if in_place else self._save_in_cache(record)
 
     def _run(self, runner: Runner) -> Record:
-        monitor, converged = self.policy.monitor._replace(milestone=self._if_due), self.policy.converged
+        monitor = self.policy.monitor._replace(milestone=self._if_due)
         if runner.choosing:
             runner = self.policy.choose(runner, monitor, self._runners.append)
         if not runner.choosing:
@@ -153,13 +155,22 @@ class Checkpointer:
                 runner.go(monitor)
             record = self._record()
             assert record is not None
-            settings = runner.settings
-            most = MOST_DRAWS_UNTIL_CONVERGED if monitor.deadline == math.inf else math.inf
-            doubled = 2 * (settings.draws or 0)
-            may_go_on = doubled <= min(most, MOST_RECORDED_DRAWS / (settings.chains or 1))
-            if not (converged and may_go_on and record.run.finished and record.run.draws) or converged(record):
-                return record
-            runner.settings = settings._replace(draws=doubled)
+            if (settings := self._next_settings(record)).draws == runner.settings.draws:
+                runner.settings = settings
+                return record._replace(run=record.run._replace(settings=settings))
+            runner.settings = settings
+
+    def _next_settings(self, record: Record) -> Settings:
+        """The settings with which a run goes on, once it has the draws that it was after. It ends if those stay."""
+        run, settings, until_converged = record.run, record.run.settings, self.policy.until_converged
+        if not (run.draws and run.drawn == settings.draws and (settings.most_draws or until_converged)):
+            return settings
+        judgement = self.policy.judge(record)
+        if (settings := adapted(settings, judgement)).most_draws or judgement.converged or not until_converged:
+            return settings
+        most = MOST_DRAWS_UNTIL_CONVERGED if self.policy.monitor.deadline == math.inf else math.inf
+        may_double = 2 * run.drawn <= min(most, MOST_RECORDED_DRAWS / (settings.chains or 1))
+        return settings._replace(draws=2 * run.drawn) if may_double else settings
 
     def _record(self) -> Record | None:
         """The record of the latest runner that has a partition to show."""

@@ -109,7 +109,7 @@ class Searcher:
             labels = self._merge(self._merge(self._anneal(self._split(self.best.labels, share), temperature, 0.5)))
         else:
             labels = self._split(self._merge(self._anneal(self._merge(self.best.labels, 2 * share), temperature, 0.5)))
-        return self._offer(self._anneal(labels, 0.8, 0.1))
+        return self._offer(self._anneal(labels, 0.8, 0.1), for_long=True)
 
     def anneal_slowly(self, calls: int) -> None:
         """Make one long anneal, over which the many small communities of a sparse network settle better."""
@@ -148,12 +148,12 @@ class Searcher:
 
         self.journal.improve(self._place, better)
 
-    def _offer(self, labels: Array, *, grow: bool = True) -> float:
+    def _offer(self, labels: Array, *, grow: bool = True, for_long: bool = False) -> float:
         self._judge(labels, REFIT_STEPS)
         before, (self.hyperparameters, self.scores, communities) = self.scores, self.journal.read(self.best[1:])
         self.communities = int(communities.max())
         self.hyperparameters = self.backend.likelihood.revived(self.hyperparameters, communities, self.backend.vertices)
-        capacity = self.backend.capacity_for(self.communities)
+        capacity = self.backend.capacity_for(self.communities, for_long=for_long)
         if grow and self.capacity is not None and (capacity is None or capacity > self.capacity):
             self._grow(capacity)
         elif grow and self.capacity is not None and not self.backend.parallel:

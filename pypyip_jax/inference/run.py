@@ -17,10 +17,12 @@ from pypyip_jax.inference.batches import Streams, join, rows
 from pypyip_jax.inference.chains import INNER_KERNELS, Sampler, Sampling
 from pypyip_jax.inference.cycles import CpuSearchesBetterError, first_communities
 from pypyip_jax.inference.journal import Candidates, Trail
+from pypyip_jax.inference.length import with_defaults
 from pypyip_jax.inference.multilevel import loosened
 from pypyip_jax.inference.problem import Problem
 from pypyip_jax.inference.record import Partition, Run, Searches
 from pypyip_jax.inference.scoring import best_structureless, score
+from pypyip_jax.inference.scouting import rounds_for
 from pypyip_jax.inference.search import SearchSettings, effort_for, search
 from pypyip_jax.inference.settings import USUAL_CHAINS, Settings
 from pypyip_jax.model.arcs import Arcs
@@ -265,16 +267,19 @@ class Runner:
         if remaining <= 0:
             return
         starts, communities = self._starts()
-        sampling = Sampling(warmup, settings.split_merge, INNER_KERNELS[settings.hyperparameter_kernel])
+        scouting = rounds_for(backend, warmup, communities) if self.searches and settings.split_merge else 0
+        inner = INNER_KERNELS[settings.hyperparameter_kernel]
+        sampling = Sampling(warmup, settings.split_merge, inner, scouting=scouting)
         with self._stage("sampling", (settings.chains or 0) * remaining, monitor) as advance:
-            sampler = Sampler(backend, sampling, settings.chains or 0, backend.capacity_for(communities))
+            sampler = Sampler(backend, sampling, settings.chains or 0, backend.capacity_for(communities, for_long=True))
             fresh = sampler.start(settings.seed, starts)
             self.chains = self.chains or fresh
             speed = 0.0  # in sweeps a second
 
             def next_round() -> int:
                 seconds = min(SECONDS_PER_ROUND, monitor.deadline - time.monotonic())
-                return max(int(speed * seconds), sampler.chunk_length) if seconds > 0 else 0
+                fewest = 1 if self.chains and self.chains.sweeps < scouting else sampler.chunk_length
+                return max(int(speed * seconds), fewest) if seconds > 0 else 0
 
             while sweeps := min(hosts.from_leader(next_round), total - self.chains.sweeps):
                 began = time.perf_counter()
@@ -293,15 +298,3 @@ class Runner:
         declared = self.problem.likelihood.declared
         starts = {name: np.clip(getattr(hyperparameters, name), *declared[name].start_range) for name in declared}
         return starts | {"labels": self.backend.padded(labels)}, int(labels.max()) + 1
-
-
-def with_defaults(settings: Settings, backend: Backend) -> Settings:
-    """Fill in the defaults, by the network's size and the kind of device; never by the clock or the number of cores."""
-    draws = settings.draws
-    if draws is None:
-        draws = int(np.clip((2e9 if backend.parallel else 8e7) // backend.work // 100 * 100, 200, 1000))
-    on_cpu, fewest = (USUAL_CHAINS, USUAL_CHAINS) if draws else (2, 1)
-    chains = int(np.clip(4e6 // backend.work, fewest, 8)) if backend.parallel else on_cpu
-    chains += -chains % backend.workers
-    warmup = draws // 2 if settings.warmup is None else settings.warmup
-    return settings._replace(chains=settings.chains or chains, draws=draws, warmup=warmup if draws else 0)

@@ -22,6 +22,7 @@ class Settings(NamedTuple):
     split_merge: bool = True
     device: Literal["cpu", "gpu"] | None = None
     communities: int | None = None
+    most_draws: int | None = None  # the cap, for as long as `draws` may still grow
 
     def checked(self) -> "Settings":
         """These settings as plain Python values, or a message that names the option at fault."""

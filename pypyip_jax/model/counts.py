@@ -5,6 +5,7 @@ A capacity of None stands for the number of vertices.
 """
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -70,6 +71,27 @@ def histogram(values: Int[Array, "values"], total_bound: int, weights: Int[Array
     bins, weights = math.isqrt(total_bound) + 1, jnp.minimum(values, 1) if weights is None else weights
     if len(values) <= 2 * bins:
         return Histogram(values, weights)
+    ways = {"cpu": _histogram_in_turn, "default": _histogram_at_once}
+    return lax.platform_dependent(values, weights, **{name: partial(way, bins) for name, way in ways.items()})
+
+
+def _histogram_in_turn(bins: int, values: Array, weights: Array) -> Histogram:
+    """The histogram by a native loop, which spares a CPU the prefix sum."""
+    entries = jnp.zeros((2 * bins, 2), values.dtype).at[:bins, 0].set(jnp.arange(bins, dtype=values.dtype))
+    inputs = values, weights.astype(values.dtype)
+    entries = native_loop(jnp.int32(len(values)), _count_value, (entries, jnp.int32(bins)), inputs, lambda end: end[0])
+    return Histogram(entries[:, 0], entries[:, 1].astype(weights.dtype))
+
+
+def _count_value(place: Array, state: tuple, values: Array, weights: Array) -> tuple:
+    (entries, unused), value = state, get(values, place)
+    is_listed = value >= len(entries) // 2
+    entry = jnp.where(is_listed, unused, value.astype(jnp.int32))
+    frequency = snapshot(get, entries, entry)[1] + get(weights, place) * (value > 0)
+    return put(entries, entry, jnp.stack([value, frequency])), unused + is_listed
+
+
+def _histogram_at_once(bins: int, values: Array, weights: Array) -> Histogram:
     copies = len(values) // (VALUES_PER_BIN_AND_COPY * bins) + 1
     copy = jnp.arange(len(values), dtype=jnp.int32) % copies
     binned = jnp.zeros((copies, bins), weights.dtype).at[copy, jnp.where(values > 0, values, bins)]

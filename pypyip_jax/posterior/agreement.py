@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from pypyip_jax.inference.matching import votes
 from pypyip_jax.posterior.diagnostics import Convergence
-from pypyip_jax.posterior.matching import votes
 
 WIDEST_GAP = 0.25  # between two chains that agree, in a vertex's chance of a community
 MOST_GROUPS = 8  # of chains

@@ -9,12 +9,12 @@ import pandas as pd
 
 from pypyip_jax.errors import InputError
 from pypyip_jax.inference.draws import Draws
+from pypyip_jax.inference.matching import by_size, match_draws, renumbered
 from pypyip_jax.inference.record import Record
 from pypyip_jax.model.hyperparameters import Hyperparameters
 from pypyip_jax.model.predictor import Draw, Predictor
 from pypyip_jax.posterior.agreement import Agreement, compare_chains
 from pypyip_jax.posterior.diagnostics import Convergence, judge
-from pypyip_jax.posterior.matching import by_size, match_draws, renumbered
 from pypyip_jax.posterior.patterns import Patterns, View
 
 

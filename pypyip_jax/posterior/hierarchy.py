@@ -7,6 +7,7 @@ import jax
 import numpy as np
 import pandas as pd
 
+from pypyip_jax.inference.matching import by_size
 from pypyip_jax.inference.problem import Problem
 from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.conditional import log_community
@@ -14,7 +15,6 @@ from pypyip_jax.model.hyperparameters import Hyperparameters
 from pypyip_jax.model.special import wide_types
 from pypyip_jax.posterior.levels import as_levels, find_jumps
 from pypyip_jax.posterior.linkage import Linkage, Links
-from pypyip_jax.posterior.matching import by_size
 
 
 class Hierarchy(NamedTuple):

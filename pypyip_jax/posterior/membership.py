@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pypyip_jax.inference.matching import by_size, largest_in_rows, match_draws, votes
 from pypyip_jax.posterior.ensemble import Ensemble
 from pypyip_jax.posterior.limits import check_table
-from pypyip_jax.posterior.matching import by_size, largest_in_rows, match_draws, votes
 
 CONSENSUS_DRAWS, CONSENSUS_LABELS, CONSENSUS_ROUNDS = 1000, 2_500_000, 4
 COMPARISONS_AT_ONCE = 4_000_000

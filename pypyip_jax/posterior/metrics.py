@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pypyip_jax.errors import InputError
-from pypyip_jax.posterior.matching import overlap
+from pypyip_jax.inference.matching import overlap
 
 __all__ = ["ami", "error_rate", "f1", "nmi"]
 

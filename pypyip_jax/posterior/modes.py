@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
+from pypyip_jax.inference.matching import largest_in_rows, match, votes
 from pypyip_jax.posterior.diagnostics import MOST_R_HAT, diagnose
 from pypyip_jax.posterior.ensemble import Ensemble
-from pypyip_jax.posterior.matching import largest_in_rows, match, votes
 from pypyip_jax.posterior.membership import consensus
 
 MOST_MODES = 8

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from pypyip_jax.errors import InputError
+from pypyip_jax.inference.matching import renumbered
 from pypyip_jax.network.labels.matching import Labelling, label_vertices
 from pypyip_jax.posterior import metrics
 from pypyip_jax.posterior.ensemble import Ensemble
-from pypyip_jax.posterior.matching import renumbered
 
 
 class Alignment(NamedTuple):

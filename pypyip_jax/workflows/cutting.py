@@ -3,13 +3,13 @@
 import numpy as np
 
 from pypyip_jax.inference.backend import Backend, local_devices
+from pypyip_jax.inference.matching import by_size
 from pypyip_jax.inference.problem import Problem, digest
 from pypyip_jax.inference.reassign import Reassigner
 from pypyip_jax.inference.record import Partition, Record
 from pypyip_jax.model.hyperparameters import Hyperparameters
 from pypyip_jax.posterior.hierarchy import merge_costs
 from pypyip_jax.posterior.linkage import MOST_COMMUNITIES, Linkage, Links, grouped, members
-from pypyip_jax.posterior.matching import by_size
 from pypyip_jax.workflows.settling import settle
 
 

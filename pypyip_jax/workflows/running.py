@@ -20,6 +20,7 @@ from pypyip_jax.inference.run import Monitor, Runner
 from pypyip_jax.inference.settings import Settings
 from pypyip_jax.options import whole_number
 from pypyip_jax.paths import as_path
+from pypyip_jax.posterior.diagnostics import Convergence
 from pypyip_jax.posterior.ensemble import Ensemble
 from pypyip_jax.posterior.estimates import Estimates
 from pypyip_jax.signals import stopping_at_sigterm
@@ -92,9 +93,9 @@ class Job(Generic[Result]):
         """Add this many draws to each chain; by default finish an unfinished run, and double a finished one."""
         run, settings = record.run, record.run.settings._replace(device=None)
         if draws is not None:
-            settings = settings._replace(draws=run.drawn + whole_number("draws", draws, 1))
-        elif run.finished and not (self.until_converged and run.draws and _has_converged(record)):
-            settings = settings._replace(draws=2 * run.drawn or None)
+            settings = settings._replace(draws=run.drawn + whole_number("draws", draws, 1), most_draws=None)
+        elif run.finished and not (self.until_converged and run.draws and _judge(record).converged):
+            settings = settings._replace(draws=2 * run.drawn or None, most_draws=None)
         if not run.settings.draws:
             settings = settings._replace(warmup=None)
         cache_name = digest(record.fingerprint, settings)
@@ -108,8 +109,7 @@ class Job(Generic[Result]):
     def _find_earlier(
         self, identity: str, problem: Problem, cache_name: str | None = None
     ) -> tuple[Checkpointer, Path | None, Record | None]:
-        converged = _has_converged if self.until_converged else None
-        policy = RunPolicy(self.path, self._save, self.monitor, converged, choose)
+        policy = RunPolicy(self.path, self._save, self.monitor, _judge, self.until_converged, choose)
         checkpointer = Checkpointer(identity, policy, cache_name)
         place, earlier = checkpointer.find_earlier(problem, overwrite=self.overwrite) or (None, None)
         hosts.from_leader(lambda: self.folder and bool(self.folder.check(identity, problem.model)))
@@ -157,5 +157,5 @@ def _resumed(record: Record, settings: Settings) -> Runner:
     return runner
 
 
-def _has_converged(record: Record) -> bool:
-    return Ensemble(record).convergence.converged
+def _judge(record: Record) -> Convergence:
+    return Ensemble(record).convergence

@@ -1,0 +1,159 @@
+"""Scouting: how each chain explores the modes round it, at the start of its warm-up.
+
+The search finds the highest peak, but a lower and wider mode may hold more of the posterior. In an *excursion* a copy
+of the chain is shaken and cooled. It takes the chain's place if its mode weighs more, and either way the chain learns
+routes to it. That is not exact, so it ends before the first draw. No chain sees another.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array
+from scipy.special import entr, logsumexp
+
+from pypyip_jax.inference.backend import Backend
+from pypyip_jax.inference.batches import Streams, across_chains, as_key, join, rows
+from pypyip_jax.inference.cycles import SWEEPS, anneal, regroup
+from pypyip_jax.inference.routes import Atlas, routes_between, shares_of
+from pypyip_jax.kernels.joint import PartitionGibbsState
+from pypyip_jax.kernels.jump import jump
+from pypyip_jax.kernels.merge import merge
+from pypyip_jax.kernels.split import split
+from pypyip_jax.model.arcs import Arcs
+from pypyip_jax.model.hyperparameters import Hyperparameters, Priors
+from pypyip_jax.model.likelihood import Likelihood
+
+FIRST_STAGE = 1000  # each round names a stream of keys, from this one on
+TEMPERATURES = 5.0, 12.0  # the range of the heat
+COOLING_SWEEPS, RESTING_SWEEPS, LOOK = 48, 30, 40
+TRIALS = 8  # of a new route
+WORK_OF_ALL_ROUNDS = {False: 1_100_000, True: 7_000_000}  # their number times a sweep's arcs; on a CPU, and on a GPU
+FEWEST_ROUNDS, ROUNDS_PER_COMMUNITY = 8, 3
+MOST_ROUNDS_BESIDE_CLUSTERS = 10
+FEWEST_VERTICES = 200  # below which the other moves cross between modes
+MOST_COMMUNITIES = 50  # with more, an excursion spoils more of them than it can mend
+
+
+def rounds_for(backend: Backend, warmup: int, communities: int) -> int:
+    """How many rounds of excursions each chain makes: one before each of the first sweeps of its warm-up."""
+    affordable = WORK_OF_ALL_ROUNDS[backend.parallel] // backend.work
+    if backend.vertices < FEWEST_VERTICES or communities > MOST_COMMUNITIES:
+        return 0
+    rounds = min(affordable, ROUNDS_PER_COMMUNITY * communities, warmup // 10)
+    rounds = min(rounds, MOST_ROUNDS_BESIDE_CLUSTERS) if backend.searches_by_levels else rounds
+    return rounds if rounds >= FEWEST_ROUNDS else 0
+
+
+class _Look(NamedTuple):
+    """A short walk of one chain within its mode."""
+
+    state: PartitionGibbsState  # at its end, as a batch of one
+    record: dict[str, np.ndarray]  # by draw
+    shares: np.ndarray  # by vertex and community
+    log_mass: float  # the mode's, as if its vertices were independent: the mean log posterior, plus their entropy
+
+
+class Scout(NamedTuple):
+    """Makes the excursions of a batch of chains."""
+
+    backend: Backend
+    schedule: Any
+    capacity: int | None
+    walk: Callable[[PartitionGibbsState, int], tuple[PartitionGibbsState, dict]]  # exact sweeps, and their record
+
+    def round(
+        self, state: PartitionGibbsState, atlases: Atlas, seed: int, batch: range, number: int
+    ) -> tuple[PartitionGibbsState, Atlas]:
+        """The chains and their atlases after three excursions: by a forced split, by a forced merge, and by heat.
+
+        Where clusters move, chains lack only routes. Heat is then left out, and all communities are split or merged at
+        once, which shows more routes.
+        """
+        streams, for_routes = Streams(seed, FIRST_STAGE + number, batch), self.backend.searches_by_levels
+        hottest = np.random.default_rng([FIRST_STAGE, number, seed]).uniform(*TEMPERATURES)
+        homes, own = self._look(state, streams), [rows(atlases, chain) for chain in range(len(batch))]
+        for move in (split, merge) if for_routes else (split, merge, None):
+            start = self._joined(homes)
+            if move:
+                copy = self._moved(start, streams, regroup, np.float32(1), move=move)
+                aways = self._look(copy if for_routes else self._in_one_place(start, copy, streams), streams)
+            else:
+                aways = self._look(start, streams, 1 / np.linspace(1 / hottest, 1, COOLING_SWEEPS))
+            for chain, (away, key) in enumerate(zip(aways, streams.next(), strict=True)):
+                homes[chain], lighter = sorted([homes[chain], away], key=lambda look: -look.log_mass)
+                own[chain] = self._with_routes(own[chain], homes[chain], lighter, key)
+        return self._joined(homes), join([rows(atlas, np.newaxis) for atlas in own])
+
+    def _in_one_place(self, start: PartitionGibbsState, copy: PartitionGibbsState, streams: Streams) -> Any:
+        """`start`, with only that split or merge of `copy` which touches a random vertex."""
+        old, new = np.asarray(start.z["labels"]), np.asarray(copy.z["labels"])
+        vertex = np.arange(len(old))[:, None], streams.next()[:, :1] % self.backend.vertices
+        parted = np.where(old == old[vertex], old.max(axis=1, keepdims=True) + 1, old)
+        labels = self.backend.padded(np.where(new == new[vertex], old[vertex], parted)[:, : self.backend.vertices])
+        return start._replace(z=start.z | {"labels": self.backend.place(labels)})
+
+    def _look(self, state: PartitionGibbsState, streams: Streams, temperatures: Any = ()) -> list[_Look]:
+        """Sweep at these temperatures, rest, and look round each chain's mode."""
+        for each in np.append(temperatures, np.ones(RESTING_SWEEPS)).reshape(-1, SWEEPS + 1):
+            state = self._moved(state, streams, anneal, self.schedule, each)  # as many as the search has compiled
+        state, record = self.walk(state, LOOK)
+
+        def of_chain(chain: int) -> _Look:
+            shares = shares_of(record["labels"][chain, :, : self.backend.vertices])
+            log_mass = -np.inf if record["overflow"][chain].any() else record["lp"][chain].mean() + entr(shares).sum()
+            own = state._replace(overflow=np.zeros_like(state.overflow))
+            return _Look(
+                own if len(record["lp"]) == 1 else rows(own, slice(chain, chain + 1)),
+                rows(record, chain),
+                shares,
+                log_mass,
+            )
+
+        return list(map(of_chain, range(len(record["lp"]))))
+
+    def _with_routes(self, atlas: Atlas, home: _Look, away: _Look, key: np.ndarray) -> Atlas:
+        """The atlas, once it has been offered each route between two modes."""
+        backend, starts = self.backend, rows(home.record, np.s_[None, :: LOOK // TRIALS])
+        for route in routes_between(home.shares, away.shares, np.asarray(backend.arcs.degrees)):
+            own, target = (
+                (key[None], starts, rows(route, np.newaxis)),
+                (backend.arcs, backend.likelihood, backend.priors),
+            )
+            log_ratios = np.asarray(_try_route(own, *target, capacity=self.capacity))
+            atlas = atlas.offered(route, logsumexp(np.minimum(log_ratios, 0), b=1 / TRIALS))
+        return atlas
+
+    def _moved(self, state: PartitionGibbsState, streams: Streams, step: Callable, *shared: Any, **static: Any) -> Any:
+        backend = self.backend
+        own = streams.next(), state.z["labels"], jax.device_get(_values(state.z, backend.likelihood))
+        backend.check_running()
+        labels = step(own, backend.arcs, backend.likelihood, *shared, capacity=self.capacity, **static)
+        return state._replace(z=state.z | {"labels": labels})
+
+    def _joined(self, looks: Any) -> PartitionGibbsState:
+        states = [look.state for look in looks]
+        joined = states[0] if len(states) == 1 else jax.tree.map(lambda *parts: jnp.concatenate(parts), *states)
+        return self.backend.place(joined)
+
+
+def _values(named: dict[str, Any], likelihood: Likelihood) -> Hyperparameters:
+    return Hyperparameters(**{name: named[name] for name in likelihood.declared})
+
+
+@across_chains
+def _try_route(own: tuple, arcs: Arcs, likelihood: Likelihood, priors: Priors, *, capacity: int | None) -> Array:
+    """The log ratio of a jump along one route from each of some recorded draws."""
+    key_data, record, route = own
+
+    def from_draw(start: tuple[Array, dict[str, Array]]) -> Array:
+        key, draw = start
+        values, routes = _values(draw, likelihood), rows(route, np.newaxis)
+        options: Any = {"attempts": 1, "capacity": capacity, "likelihood": likelihood}
+        log_joint = draw["lp"] - priors.log_density(values)
+        return jump(key, draw["labels"], log_joint, arcs, routes, 1, values, **options)[1].log_ratio
+
+    return lax.map(from_draw, (jax.random.split(as_key(key_data), TRIALS), record))
