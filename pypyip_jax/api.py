@@ -212,8 +212,9 @@ def fit(
         network: Anything that `read_network` takes.
         seed: One seed, version and device give the same labels and draws.
         chains: How many chains to run; by default 4 to 8, by the network's size and the device.
-        draws: Draws for each chain; by default 200 to 1,000. With 0, a quicker search gives the best partition alone.
-        warmup: Sweeps before the first draw; by default half of `draws`.
+        draws: Draws for each chain. By default 200 to 500, and then more while that helps the chains converge, up to
+            8,000 on small networks. With 0, a quicker search gives the best partition alone.
+        warmup: Sweeps before the first draw; by default half of `draws`, or of their first number.
         until_converged: Double the draws until the chains converge, up to 32,000 or the time budget.
         time_budget: Seconds after which the run stops, with the first draws of the same chains.
         model: "assortative" finds groups that link inward. "paper" is PYP-IP as published, which groups vertices by
@@ -230,7 +231,7 @@ def fit(
         weight_as: Weights are sorted into "classes", or are "counts" of repeated arcs.
         start: Each chain starts from a "search" of its own, or at "random" as in the paper.
             Given labels, as for `known`, the searches start from them.
-        split_merge: False leaves the chains with single-vertex moves.
+        split_merge: False leaves the chains with single-vertex moves: no split-merge, clusters or scouting.
         hyperparameter_kernel: The sampler that updates the hyperparameters.
         device: By default a GPU if there is one, unless the fit is small enough for the CPU to be quicker.
         out: A folder for the result files. Its `fit.nc` is also the checkpoint.

@@ -53,13 +53,13 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--once", nargs="+", default=[], metavar="NETWORK", help="draws=0, compilation included")
     parser.add_argument("--mixing", nargs="+", default=[], metavar="NETWORK", help="convergence and ESS")
-    parser.add_argument("--single-moves", nargs="+", default=[], metavar="NETWORK", help="that without split-merge")
+    parser.add_argument("--single-moves", nargs="+", default=[], metavar="NETWORK", help="that with sweeps alone")
     parser.add_argument("--links", nargs="+", default=[], metavar="NETWORK", help="held-out AUC")
     parser.add_argument("--features", nargs="+", default=[], metavar="NETWORK", help="the time of each summary")
     parser.add_argument(
         "--model", nargs="+", default=["auto"], help="for every measurement; a sweep takes auto as paper"
     )
-    parser.add_argument("--seeds", type=int, default=1, help="how many, for accuracy")
+    parser.add_argument("--seeds", type=int, default=1, help="how many, for accuracy and mixing")
     parser.add_argument(
         "--peers", type=Path, metavar="PYTHON", help="run graph-tool, Leiden and Infomap beside each search"
     )
@@ -137,8 +137,9 @@ def measure_others(arguments: argparse.Namespace, scratch: Path) -> Iterator[dic
     for kind, variants in OTHERS.items():
         for name in getattr(arguments, kind):
             bench = Bench(name, arguments.data, scratch)
-            for model, options in itertools.product(arguments.model, variants):
-                yield bench.measure(kind.replace("single_moves", "mixing"), model=model, **options)
+            seeds = [{"seed": seed} for seed in range(arguments.seeds)] if kind == "mixing" else [{}]
+            for model, options, seed in itertools.product(arguments.model, variants, seeds):
+                yield bench.measure(kind.replace("single_moves", "mixing"), model=model, **options, **seed)
 
 
 def main() -> None:

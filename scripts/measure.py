@@ -109,11 +109,9 @@ def fit(edges: np.ndarray, twice: bool = True, **options: Any) -> dict[str, Any]
 
 
 def mixing(edges: np.ndarray, **options: Any) -> dict[str, Any]:
-    """A default fit, imports and compilation included. For ESS a second, a few more draws are timed."""
+    """A default fit, imports and compilation included. For ESS a second, its chains are run again, now compiled."""
     cold, (result, summary) = timed(lambda: _fit(edges, options))
     table = result.diagnostics
-    more = summary["draws"] // 5
-    longer = result.extend(more, progress=False).summary()["timings"]["sampling"] - summary["timings"]["sampling"]
     ess = table.at["total_log_likelihood", "ess_bulk"]
     return (
         options
@@ -123,7 +121,7 @@ def mixing(edges: np.ndarray, **options: Any) -> dict[str, Any]:
             "r_hat": table["r_hat"].max(),
             "disputed": len(result.disputed),
             "ess": ess,
-            "ess_per_s": ess / (longer / more * (summary["draws"] + summary["warmup"])),
+            "ess_per_s": ess / _fit(edges, options)[1]["timings"]["sampling"],
         }
     )
 

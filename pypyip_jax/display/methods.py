@@ -6,6 +6,7 @@ from pypyip_jax.display.finding import held_by_draws
 from pypyip_jax.display.text import counted, listed, symbol
 from pypyip_jax.display.verdict import grades_for_paper
 from pypyip_jax.inference.encoding import encode_prior
+from pypyip_jax.inference.routes import Atlas
 from pypyip_jax.posterior.counting import count_communities
 from pypyip_jax.posterior.diagnostics import LEAST_ESS, MOST_R_HAT
 from pypyip_jax.posterior.estimates import Estimates
@@ -16,6 +17,10 @@ CITATION = (
 )
 AS_IN_PAPER = {"Exponential(1)": "Gamma(1, 1)", "UnitUniform()": "Beta(1, 1)"}
 KERNELS = {"slice": "slice sampling", "nuts": "the No-U-Turn sampler", "hmc": "Hamiltonian Monte Carlo"}
+SCOUTING = (
+    "During its warm-up each chain, on its own, sought modes of greater posterior mass, and learned proposals for "
+    "Metropolis–Hastings jumps between modes, which were then held fixed."
+)
 EVIDENCE = {"both": "sends and receives", "out": "sends", "in": "receives"}
 
 
@@ -80,10 +85,11 @@ def _inference(fit: Estimates) -> list[str]:
         ]
     else:
         sentences = [
-            f"We ran {counted(settings.chains or 0, 'chain')} of collapsed Gibbs sampling"
-            + " with split-merge moves" * settings.split_merge
-            + f", each started {start}, and kept {counted(run.draws.length, 'draw')} of each after "
-            f"{counted(settings.warmup or 0, 'warm-up sweep')}. "
+            f"We ran {counted(settings.chains or 0, 'chain')} of collapsed Gibbs sampling{_moves(fit)}, "
+            f"each started {start}, and kept {counted(run.draws.length, 'draw')} of each after "
+            f"{counted(settings.warmup or 0, 'warm-up sweep')}.",
+            SCOUTING * _has_scouted(fit),
+            "The number of draws was set by the diagnostics, up to a cap." * bool(settings.most_draws),
             f"Hyperparameters were updated by {KERNELS[settings.hyperparameter_kernel]}.",
             _convergence(fit),
             grades_for_paper(fit.ensemble),
@@ -91,6 +97,15 @@ def _inference(fit: Estimates) -> list[str]:
     if fit.record.problem.start is not None:
         sentences.append("The search began from a given partition.")
     return sentences + ["The run was stopped before its end."] * (not fit.finished)
+
+
+def _moves(fit: Estimates) -> str:
+    clusters = " and Swendsen–Wang" * fit.record.problem.likelihood.links_inward
+    return f" with split-merge{clusters} moves" * fit.record.run.settings.split_merge
+
+
+def _has_scouted(fit: Estimates) -> bool:
+    return fit.record.run.chains is not None and Atlas.from_leaves(fit.record.run.chains.state) is not None
 
 
 def _convergence(fit: Estimates) -> str:

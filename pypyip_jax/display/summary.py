@@ -27,7 +27,7 @@ def facts(fit: Estimates) -> dict[str, Any]:
     run, count = fit.record.run, count_communities(fit)
     return {
         **fit.network.facts,
-        **run.settings._asdict(),
+        **{name: value for name, value in run.settings._asdict().items() if name != "most_draws"},
         "model": fit.model,
         "communities": fit.ensemble.communities,
         "communities_in_draws": count and count._asdict(),

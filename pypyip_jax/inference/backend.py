@@ -98,7 +98,7 @@ class Backend:
 
         One that will serve `for_long` is worth compiling narrower.
         """
-        if self.searches_by_levels and not self.parallel:
+        if self.links_inward and not self.parallel:
             return None  # a vertex then scores its neighbours' communities alone
         narrow = for_long and self.sampling and not self.parallel and self.work > WORK_FOR_NARROW_TABLES
         capacity = SMALLEST_CAPACITY // 2 if narrow else SMALLEST_CAPACITY
@@ -110,13 +110,13 @@ class Backend:
         return capacity if capacity <= widest and self.memory.room(capacity) > 1 else None
 
     @property
-    def searches_by_levels(self) -> bool:
-        """Whether the model's search is the multilevel one, which needs no schedule."""
+    def links_inward(self) -> bool:
+        """Whether the model's clusters move: in the multilevel search, which needs no schedule, and in the chains."""
         return isinstance(self.likelihood, SumsLikelihood) and self.likelihood.links_inward
 
     def search_schedule(self) -> Schedule:
         """The search's schedule: the fastest, which may be approximate."""
-        if not self.parallel or self.searches_by_levels:
+        if not self.parallel or self.links_inward:
             return Sequential()
         return self.place(stale_blocks(self.arcs, SEARCH_BLOCKS, likelihood=self.likelihood))
 

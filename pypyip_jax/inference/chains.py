@@ -8,30 +8,23 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
-from jaxtyping import Array
 from numpyro.infer import HMC, NUTS
 
 from pypyip_jax.errors import InputError
+from pypyip_jax.inference import chunks
 from pypyip_jax.inference.backend import Backend
-from pypyip_jax.inference.batches import Streams, across_chains, as_key, join, rows
+from pypyip_jax.inference.batches import Streams, as_key, join, rows
 from pypyip_jax.inference.draws import Draws
 from pypyip_jax.inference.record import Chains
 from pypyip_jax.inference.routes import Atlas
 from pypyip_jax.inference.scouting import LOOK, Scout
 from pypyip_jax.kernels.gibbs import Schedule
-from pypyip_jax.kernels.joint import PartitionGibbs, PartitionGibbsState
-from pypyip_jax.kernels.jump import Route, jump
+from pypyip_jax.kernels.joint import PartitionGibbsState
 from pypyip_jax.kernels.sequential import Sequential
 from pypyip_jax.kernels.slice import Slice
-from pypyip_jax.model.arcs import Arcs
-from pypyip_jax.model.hyperparameters import Priors
-from pypyip_jax.model.likelihood import Likelihood
 
 STAGE = 1
-ATLAS_LEAVES = [f"atlas.{name}" for name in (*Route._fields, "scores")]  # saved beside those of a state
 JUMPS_PER_DRAW = 3
-JUMP_STREAM = 2**20  # folded into a draw's key, far from what splitting it gives
 INNER_KERNELS = {"slice": Slice, "nuts": NUTS, "hmc": HMC}
 LONGEST_CHUNK = 50
 # The work of a chunk, in arcs: about a tenth of a second on a CPU core, and on a GPU.
@@ -58,13 +51,11 @@ class Sampler:
         self.batches = backend.batches(chains, capacity)
         self.schedule = backend.exact_schedule(len(self.batches[0]))
         work = backend.work * backend.on_each_device(len(self.batches[0]))
-        self.chunk_length = int(
-            np.clip(CHUNK_WORK[backend.parallel] // work, LOOK if sampling.scouting else 1, LONGEST_CHUNK)
-        )
-        self.gap = min(math.ceil(backend.work / WORK_PER_SPLIT_MERGE[backend.parallel]), RAREST_SPLIT_MERGE)
+        shortest = LOOK if sampling.scouting else 1
+        self.chunk_length = int(np.clip(CHUNK_WORK[backend.parallel] // work, shortest, LONGEST_CHUNK))
+        self.mix = mix_for(backend) if sampling.split_merge else chunks.Mix(None, None, 0)
         # The slice sampler does not adapt, so its compiled code serves any length of warm-up.
         adapting = 0 if sampling.inner is Slice else sampling.warmup
-        self.cluster_moves = int(sampling.split_merge and backend.searches_by_levels)
         self.scouting_schedule = backend.search_schedule() if sampling.scouting else None
         self.target = backend.arcs, backend.likelihood, backend.priors
         self.kernel = {"inner": sampling.inner, "sweep_dtype": sampling.sweep_dtype, "num_warmup": adapting}
@@ -74,13 +65,13 @@ class Sampler:
 
         def start_batch(batch: range) -> PartitionGibbsState:
             own = Streams(seed, STAGE, batch).next(), rows(starts, batch)
-            return _start(own, *self.target, capacity=self.capacity, **self.kernel)
+            return chunks.start(own, *self.target, capacity=self.capacity, **self.kernel)
 
         chains, states = self.batches[-1].stop, self.backend.run(start_batch, self.batches, self.capacity)
         self._form, self._seed = states[0], seed
         state = join(list(map(_leaves, states)))
         if self.sampling.scouting:
-            state |= _atlas_leaves(join([rows(Atlas.empty(len(self.backend.arcs.degrees)), np.newaxis)] * chains))
+            state |= Atlas.empty(chains, len(self.backend.arcs.degrees)).leaves()
         return Chains(0, state, np.full(chains, self.capacity or 0), Draws.none(chains, self.backend.vertices))
 
     def advance(self, chains: Chains, sweeps: int, report: Callable[[float], None]) -> Chains:
@@ -90,7 +81,7 @@ class Sampler:
         def advance_batch(batch: range) -> tuple:
             saved, draws = rows(chains.state, batch), chains.draws.of(batch)
             state, capacity, done = self._restore(saved), int(chains.capacities[batch[0]]) or None, first
-            atlas = _saved_atlas(saved)  # chains that began without one go on without
+            atlas = Atlas.from_leaves(saved)  # chains that began without one go on without
             while done < end:
                 self.backend.check_running()
                 sweeps = min(self.chunk_length, end - done)
@@ -102,7 +93,7 @@ class Sampler:
                 draws = draws.extended({name: values[:, max(warmup - done, 0) :] for name, values in record.items()})
                 report(record["lp"].size)
                 done += record["lp"].shape[1]
-            return _leaves(state) | _atlas_leaves(atlas), np.full(len(batch), capacity or 0), draws
+            return _leaves(state) | (atlas.leaves() if atlas else {}), np.full(len(batch), capacity or 0), draws
 
         widest = int(chains.capacities.max()) or None
         states, capacities, draws = zip(*self.backend.share_out(advance_batch, self.batches, widest), strict=True)
@@ -114,9 +105,7 @@ class Sampler:
         """Run up to this many sweeps in one compiled call. The capacity grows at the very sweep that needs it."""
         backend, schedule = self.backend, self.schedule
         while True:
-            end, record = self._call(
-                (state, atlas), capacity, schedule, [done, sweeps, self.gap, self.cluster_moves, JUMPS_PER_DRAW]
-            )
+            end, record = self._call((state, atlas), capacity, schedule, self.mix, done, sweeps)
             overflow = record.pop("overflow").max(axis=0)
             if not overflow.any():
                 return end, capacity, record
@@ -131,13 +120,15 @@ class Sampler:
 
     def _walk(self, atlas: Atlas, capacity: int | None, state: Any, sweeps: int) -> tuple[Any, dict]:
         """Sweeps with no move of many vertices, so that a chain stays in its mode."""
-        return self._call((state, atlas), capacity, self.schedule, [1, sweeps, sweeps + 1, 0, 0])
+        never = jax.tree.map(lambda _: sweeps + 1, self.mix)._replace(jumps=0)
+        return self._call((state, atlas), capacity, self.schedule, never, 1, sweeps)
 
-    def _call(self, own: tuple, capacity: int | None, schedule: Schedule, counts: list[int]) -> tuple[Any, dict]:
-        static = {"length": self.chunk_length, "split_merge": self.sampling.split_merge, **self.kernel}
-        static |= {"clusters": self.cluster_moves > 0, "capacity": capacity}
-        end, padded = _chunk(own, *self.target, schedule, np.array(counts, np.int32), **static)
-        return end, {name: np.asarray(values)[:, : counts[1]] for name, values in padded.items()}
+    def _call(
+        self, own: tuple, capacity: int | None, schedule: Schedule, mix: chunks.Mix, done: int, sweeps: int
+    ) -> tuple[Any, dict]:
+        counts, static = jax.tree.map(np.int32, (mix, done, sweeps)), {"length": self.chunk_length, **self.kernel}
+        end, padded = chunks.chunk(own, *self.target, schedule, *counts, capacity=capacity, **static)
+        return end, {name: np.asarray(values)[:, :sweeps] for name, values in padded.items()}
 
     def _restore(self, saved: dict[str, np.ndarray]) -> PartitionGibbsState:
         def restore(path: tuple, like: Any) -> Any:
@@ -149,22 +140,18 @@ class Sampler:
         return self.backend.place(jax.tree.map_with_path(restore, self._form))
 
 
+def mix_for(backend: Backend) -> chunks.Mix:
+    """The moves of many vertices that suit a model, a network's size and a kind of device."""
+    gap = min(math.ceil(backend.work / WORK_PER_SPLIT_MERGE[backend.parallel]), RAREST_SPLIT_MERGE)
+    cluster_gap = gap if backend.parallel else 1  # on a CPU the move costs less than a sweep
+    return chunks.Mix(gap, cluster_gap if backend.links_inward else None, JUMPS_PER_DRAW)
+
+
 def _leaves(state: PartitionGibbsState) -> dict[str, np.ndarray]:
     return {
         _name(path): np.asarray(jax.random.key_data(leaf) if _is_key(leaf) else leaf)
         for path, leaf in jax.tree.leaves_with_path(state)
     }
-
-
-def _atlas_leaves(atlas: Atlas | None) -> dict[str, np.ndarray]:
-    return dict(zip(ATLAS_LEAVES, jax.tree.leaves(atlas), strict=True)) if atlas else {}
-
-
-def _saved_atlas(saved: dict[str, Any]) -> Atlas | None:
-    if ATLAS_LEAVES[0] not in saved:
-        return None
-    *routes, scores = (saved[name] for name in ATLAS_LEAVES)
-    return Atlas(Route(*routes), scores)
 
 
 def _name(path: tuple) -> str:
@@ -173,50 +160,3 @@ def _name(path: tuple) -> str:
 
 def _is_key(leaf: Any) -> bool:
     return jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key)
-
-
-@across_chains
-def _start(own: tuple, arcs: Arcs, likelihood: Likelihood, priors: Priors, **kernel: Any) -> PartitionGibbsState:
-    key_data, start = own
-    return PartitionGibbs(likelihood=likelihood, priors=priors, **kernel).init(
-        as_key(key_data), kernel["num_warmup"], start, (arcs,)
-    )
-
-
-@across_chains
-def _chunk(
-    own: tuple[PartitionGibbsState, Atlas | None],
-    arcs: Arcs,
-    likelihood: Likelihood,
-    priors: Priors,
-    schedule: Schedule,
-    counts: Array,
-    *,
-    length: int,
-    split_merge: bool,
-    clusters: bool,
-    **kernel: Any,
-) -> tuple[PartitionGibbsState, dict[str, Array]]:
-    (state, atlas), (done, sweeps, gap, cluster_moves, jumps) = own, counts
-
-    def recorded(state: PartitionGibbsState) -> dict[str, Array]:
-        return state.z | state.statistics._asdict() | {"overflow": state.overflow}
-
-    def jumped(state: PartitionGibbsState, atlas: Atlas) -> PartitionGibbsState:
-        key, count = jax.random.fold_in(state.rng_key, JUMP_STREAM), jnp.isfinite(atlas.scores).sum(dtype=jnp.int32)
-        options = {"attempts": jumps * jnp.sign(count), "capacity": kernel["capacity"], "likelihood": likelihood}
-        values = priors.constrain(state.inner_state.z)
-        log_joint = state.statistics.lp - priors.log_density(values)
-        labels, info = jump(key, state.z["labels"], log_joint, arcs, atlas.routes, count, values, **options)
-        return state._replace(z=state.z | {"labels": labels}, overflow=state.overflow | info.overflow)
-
-    def step(index: Array, carry: tuple) -> tuple:
-        due = ((done + index) % gap == 0).astype(jnp.int32) if split_merge else 0
-        moves: Any = {"split_merges": due, "cluster_moves": cluster_moves if clusters else 0}
-        state = PartitionGibbs(likelihood=likelihood, priors=priors, **moves, **kernel).sample(
-            jumped(carry[0], atlas) if atlas else carry[0], (arcs, schedule)
-        )
-        return state, jax.tree.map(lambda rows, row: rows.at[index].set(row), carry[1], recorded(state))
-
-    empty = jax.tree.map(lambda row: jnp.zeros((length, *row.shape), row.dtype), recorded(state))
-    return lax.fori_loop(jnp.int32(0), sweeps, step, (state, empty))

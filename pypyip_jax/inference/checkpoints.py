@@ -163,10 +163,11 @@ class Checkpointer:
     def _next_settings(self, record: Record) -> Settings:
         """The settings with which a run goes on, once it has the draws that it was after. It ends if those stay."""
         run, settings, until_converged = record.run, record.run.settings, self.policy.until_converged
-        if not (run.draws and run.drawn == settings.draws and (settings.most_draws or until_converged)):
+        if not (run.draws and run.drawn == settings.draws and (settings.may_grow or until_converged)):
             return settings
         judgement = self.policy.judge(record)
-        if (settings := adapted(settings, judgement)).most_draws or judgement.converged or not until_converged:
+        settings = adapted(settings, judgement) if settings.may_grow else settings
+        if settings.draws != run.drawn or judgement.converged or not until_converged:
             return settings
         most = MOST_DRAWS_UNTIL_CONVERGED if self.policy.monitor.deadline == math.inf else math.inf
         may_double = 2 * run.drawn <= min(most, MOST_RECORDED_DRAWS / (settings.chains or 1))

@@ -51,12 +51,12 @@ def with_defaults(settings: Settings, backend: Backend) -> Settings:
 
 
 def adapted(settings: Settings, judgement: Judgement) -> Settings:
-    """The settings after a look at the draws: with more draws, or with no cap if the run ends here."""
+    """The settings after a look at the draws: with more draws, or with the cap lowered if the run ends here."""
     ample = judgement.converged and judgement.table["ess_bulk"].min() >= AMPLE_ESS
     draws, most = settings.draws or 0, settings.most_draws or 0
     stuck = not judgement.improving and draws >= FEWEST_TO_GIVE_UP
-    if ample or stuck or not judgement.judged or draws >= most:
-        return settings._replace(most_draws=None)
+    if ample or stuck or not judgement.judged:
+        return settings._replace(most_draws=draws)
     return settings._replace(draws=min(GROWTH * draws, most))
 
 

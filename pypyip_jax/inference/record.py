@@ -77,7 +77,7 @@ class Run(NamedTuple):
     def finished(self) -> bool:
         """Whether all that the settings ask for is done."""
         searched = not self.trails and (self.searches is None or bool(self.searches.done.all()))
-        sampled = self.drawn == self.settings.draws and not self.settings.most_draws
+        sampled = self.drawn == self.settings.draws and not self.settings.may_grow
         return searched and not self.choosing and (self.skipped_sampling or sampled)
 
 

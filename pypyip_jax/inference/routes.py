@@ -17,6 +17,7 @@ CHANGED, INVOLVED = 0.3, 0.2
 UNSEEN = 0.01  # added to a share, which a few dozen draws cannot show to be 0
 SAME_GROUP = 0.6  # the overlap of two routes' groups, over their union
 LEAST_SCORE = -8.0
+LEAVES = [f"atlas.{name}" for name in (*Route._fields, "scores")]
 
 
 class Atlas(NamedTuple):
@@ -26,12 +27,24 @@ class Atlas(NamedTuple):
     scores: np.ndarray  # each route's log chance of being accepted
 
     @classmethod
-    def empty(cls, vertices: int) -> "Atlas":
-        """An atlas with no routes yet."""
-        shapes = (3,), (vertices, OPTIONS), (2, vertices, OPTIONS)
-        types = np.int32, np.int32, np.float32
-        routes = [np.zeros((MOST_ROUTES, *shape), dtype) for shape, dtype in zip(shapes, types, strict=True)]
-        return cls(Route(*routes), np.full(MOST_ROUTES, -np.inf))  # type: ignore[arg-type]
+    def empty(cls, chains: int, vertices: int) -> "Atlas":
+        """The atlases of chains that know no route yet, along a first axis."""
+        places = chains, MOST_ROUTES
+        ends, options = np.zeros((*places, 3), np.int32), np.zeros((*places, vertices, OPTIONS), np.int32)
+        chances = np.zeros((*places, 2, vertices, OPTIONS), np.float32)
+        return cls(Route(ends, options, chances), np.full(places, -np.inf))
+
+    @classmethod
+    def from_leaves(cls, saved: dict[str, np.ndarray]) -> "Atlas | None":
+        """The atlas among a chain's saved arrays, if there is one."""
+        if LEAVES[0] not in saved:
+            return None
+        *routes, scores = (saved[name] for name in LEAVES)
+        return cls(Route(*routes), scores)
+
+    def leaves(self) -> dict[str, np.ndarray]:
+        """The arrays by name, for saving."""
+        return dict(zip(LEAVES, (*self.routes, self.scores), strict=True))
 
     def offered(self, route: Route, score: float) -> "Atlas":
         """This atlas with the route in place of a worse one for the same group, or else of the worst."""
@@ -44,7 +57,7 @@ class Atlas(NamedTuple):
         for part, value in zip(parts, (*route, score), strict=True):
             part[place] = value
         *routes, scores = (part[np.argsort(-parts[-1], kind="stable")] for part in parts)
-        return Atlas(Route(*routes), scores)  # type: ignore[arg-type]
+        return Atlas(Route(*routes), scores)
 
 
 def shares_of(labels: np.ndarray) -> np.ndarray:
@@ -66,7 +79,7 @@ def routes_between(one: np.ndarray, other: np.ndarray, degrees: np.ndarray) -> I
             matched = second @ columns[np.where(np.arange(len(counterparts)) == born, newborn, counterparts)]
             yield from _route(np.stack([first, matched]), counterparts[born], newborn, degrees)
         if shifts:
-            shares = np.stack([first, second @ columns[counterparts]])
+            shares = np.stack([first, (second * ~unmatched) @ columns[counterparts]])
             homes = shares.argmax(axis=2)[:, (shares.max(axis=2) > FIXED).all(axis=0)]
             pairs, sizes = np.unique(homes[:, homes[0] != homes[1]], axis=1, return_counts=True)
             for source, target in pairs.T[sizes >= SMALLEST_GROUP]:
@@ -97,9 +110,9 @@ def _route(shares: np.ndarray, source: int, target: int, degrees: np.ndarray) ->
     chances[:, pilot], columns[np.compress(anchored, anchors), TARGET + 1 :] = np.eye(2, OPTIONS), source
     padding = [(0, len(degrees) - len(rows)), (0, 0)]
     yield Route(
-        np.array([anchors[source], anchors[target], pilot], np.int32),  # type: ignore[arg-type]
-        np.pad(np.take(anchors, columns), padding).astype(np.int32),  # type: ignore[arg-type]
-        np.pad(chances / chances.sum(axis=2, keepdims=True), [(0, 0), *padding]).astype(np.float32),  # type: ignore[arg-type]
+        np.array([anchors[source], anchors[target], pilot], np.int32),
+        np.pad(np.take(anchors, columns), padding).astype(np.int32),
+        np.pad(chances / chances.sum(axis=2, keepdims=True), [(0, 0), *padding]).astype(np.float32),
     )
 
 

@@ -73,9 +73,8 @@ class Runner:
             arcs, devices, problem.likelihood, priors, sampling=settings.draws != 0, parallel=parallel
         )
         self.settings = with_defaults(settings, self.backend)
-        self._label_bytes = memory.for_labels(
-            self.settings.chains or 0, self.settings.draws or 0, self.backend.vertices
-        )
+        most_draws = max(self.settings.draws or 0, self.settings.most_draws or 0)
+        self._label_bytes = memory.for_labels(self.settings.chains or 0, most_draws, self.backend.vertices)
         self.searches, self.chains = (earlier.searches, earlier.chains) if earlier else (None, None)
         self.trails = dict(earlier.trails) if earlier else {}
         self.seconds = dict(earlier.seconds) if earlier else {}
@@ -136,7 +135,7 @@ class Runner:
 
     def search(self, monitor: Monitor, climbs: int | None = None) -> None:
         """Search until all is done or the deadline has passed, or else pause the first search after some `climbs`."""
-        if climbs is None or self.backend.searches_by_levels:  # which needs the same programs
+        if climbs is None or self.backend.links_inward:  # which needs the same programs
             _ = self._no_structure
         if self.settings.start != "search":
             return
@@ -267,7 +266,8 @@ class Runner:
         if remaining <= 0:
             return
         starts, communities = self._starts()
-        scouting = rounds_for(backend, warmup, communities) if self.searches and settings.split_merge else 0
+        scouts = self.searches is not None and settings.split_merge
+        scouting = rounds_for(backend, settings.chains or 0, warmup, communities) if scouts else 0
         inner = INNER_KERNELS[settings.hyperparameter_kernel]
         sampling = Sampling(warmup, settings.split_merge, inner, scouting=scouting)
         with self._stage("sampling", (settings.chains or 0) * remaining, monitor) as advance:
@@ -292,7 +292,7 @@ class Runner:
         if self.searches is None:
             return {}, self.backend.most_conforming(math.ceil(math.log(self.backend.vertices)))
         labels, hyperparameters = np.asarray(self.searches.found.labels), self.searches.found.hyperparameters
-        if self.backend.searches_by_levels:
+        if self.backend.links_inward:
             streams = Streams(self.settings.seed, LOOSENING_STAGE, range(len(labels)))
             labels = loosened(self.backend, self.searches.found, streams)
         declared = self.problem.likelihood.declared

@@ -28,23 +28,26 @@ from pypyip_jax.model.hyperparameters import Hyperparameters, Priors
 from pypyip_jax.model.likelihood import Likelihood
 
 FIRST_STAGE = 1000  # each round names a stream of keys, from this one on
-TEMPERATURES = 5.0, 12.0  # the range of the heat
+TEMPERATURES, WARMTH = (3.0, 12.0), 2.5  # the range of an excursion by heat, and after a forced move
 COOLING_SWEEPS, RESTING_SWEEPS, LOOK = 48, 30, 40
 TRIALS = 8  # of a new route
-WORK_OF_ALL_ROUNDS = {False: 1_100_000, True: 7_000_000}  # their number times a sweep's arcs; on a CPU, and on a GPU
+WORK_OF_ALL_ROUNDS = {False: 1_400_000, True: 7_000_000}  # their number times a sweep's arcs; on a CPU, and on a GPU
 FEWEST_ROUNDS, ROUNDS_PER_COMMUNITY = 8, 3
-MOST_ROUNDS_BESIDE_CLUSTERS = 10
+MOST_ROUNDS_BESIDE_CLUSTERS, MOST_ROUNDS_OF_A_BATCH = 10, 200
+WARMUP_PER_ROUND = 10  # sweeps
 FEWEST_VERTICES = 200  # below which the other moves cross between modes
 MOST_COMMUNITIES = 50  # with more, an excursion spoils more of them than it can mend
 
 
-def rounds_for(backend: Backend, warmup: int, communities: int) -> int:
+def rounds_for(backend: Backend, chains: int, warmup: int, communities: int) -> int:
     """How many rounds of excursions each chain makes: one before each of the first sweeps of its warm-up."""
     affordable = WORK_OF_ALL_ROUNDS[backend.parallel] // backend.work
+    if backend.parallel:  # where the host, which weighs each chain's modes in turn, would hold many chains up
+        affordable = min(affordable, MOST_ROUNDS_OF_A_BATCH // chains)
     if backend.vertices < FEWEST_VERTICES or communities > MOST_COMMUNITIES:
         return 0
-    rounds = min(affordable, ROUNDS_PER_COMMUNITY * communities, warmup // 10)
-    rounds = min(rounds, MOST_ROUNDS_BESIDE_CLUSTERS) if backend.searches_by_levels else rounds
+    rounds = min(affordable, ROUNDS_PER_COMMUNITY * communities, warmup // WARMUP_PER_ROUND)
+    rounds = min(rounds, MOST_ROUNDS_BESIDE_CLUSTERS) if backend.links_inward else rounds
     return rounds if rounds >= FEWEST_ROUNDS else 0
 
 
@@ -73,16 +76,17 @@ class Scout(NamedTuple):
         Where clusters move, chains lack only routes. Heat is then left out, and all communities are split or merged at
         once, which shows more routes.
         """
-        streams, for_routes = Streams(seed, FIRST_STAGE + number, batch), self.backend.searches_by_levels
+        streams, for_routes = Streams(seed, FIRST_STAGE + number, batch), self.backend.links_inward
         hottest = np.random.default_rng([FIRST_STAGE, number, seed]).uniform(*TEMPERATURES)
         homes, own = self._look(state, streams), [rows(atlases, chain) for chain in range(len(batch))]
         for move in (split, merge) if for_routes else (split, merge, None):
             start = self._joined(homes)
             if move:
                 copy = self._moved(start, streams, regroup, np.float32(1), move=move)
-                aways = self._look(copy if for_routes else self._in_one_place(start, copy, streams), streams)
+                copy = copy if for_routes else self._in_one_place(start, copy, streams)
+                aways = self._look(copy, streams, () if for_routes else _cooling(WARMTH, COOLING_SWEEPS // 2))
             else:
-                aways = self._look(start, streams, 1 / np.linspace(1 / hottest, 1, COOLING_SWEEPS))
+                aways = self._look(start, streams, _cooling(hottest, COOLING_SWEEPS))
             for chain, (away, key) in enumerate(zip(aways, streams.next(), strict=True)):
                 homes[chain], lighter = sorted([homes[chain], away], key=lambda look: -look.log_mass)
                 own[chain] = self._with_routes(own[chain], homes[chain], lighter, key)
@@ -105,7 +109,7 @@ class Scout(NamedTuple):
         def of_chain(chain: int) -> _Look:
             shares = shares_of(record["labels"][chain, :, : self.backend.vertices])
             log_mass = -np.inf if record["overflow"][chain].any() else record["lp"][chain].mean() + entr(shares).sum()
-            own = state._replace(overflow=np.zeros_like(state.overflow))
+            own = state._replace(overflow=jnp.zeros_like(state.overflow))
             return _Look(
                 own if len(record["lp"]) == 1 else rows(own, slice(chain, chain + 1)),
                 rows(record, chain),
@@ -138,6 +142,10 @@ class Scout(NamedTuple):
         states = [look.state for look in looks]
         joined = states[0] if len(states) == 1 else jax.tree.map(lambda *parts: jnp.concatenate(parts), *states)
         return self.backend.place(joined)
+
+
+def _cooling(hottest: float, sweeps: int) -> np.ndarray:
+    return 1 / np.linspace(1 / hottest, 1, sweeps)
 
 
 def _values(named: dict[str, Any], likelihood: Likelihood) -> Hyperparameters:

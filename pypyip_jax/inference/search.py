@@ -60,7 +60,7 @@ def search(
     try:
         journal = Journal(trail.placed(backend.place), after_work)
         journal.note(f"{chains} {settings.effort} {backend.device.platform}")
-        if backend.searches_by_levels:
+        if backend.links_inward:
             streams = Streams(settings.seed, STAGE, chains)
             return search_by_levels(backend, streams, settings.start, *settings.effort, journal, show)
         return _search_with_seeds(backend, schedule, chains, settings, journal, show)

@@ -22,7 +22,12 @@ class Settings(NamedTuple):
     split_merge: bool = True
     device: Literal["cpu", "gpu"] | None = None
     communities: int | None = None
-    most_draws: int | None = None  # the cap, for as long as `draws` may still grow
+    most_draws: int | None = None  # if the draws adapt: their cap, which is lowered to `draws` when they end
+
+    @property
+    def may_grow(self) -> bool:
+        """Whether the diagnostics may yet ask for more than `draws`."""
+        return (self.most_draws or 0) > (self.draws or 0)
 
     def checked(self) -> "Settings":
         """These settings as plain Python values, or a message that names the option at fault."""

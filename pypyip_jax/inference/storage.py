@@ -28,6 +28,7 @@ from pypyip_jax.signals import uninterrupted
 
 FORMAT, FORMAT_VERSION = "pypyip-jax fit", 3
 HDF5_SIGNATURE = b"\x89HDF"
+COMPRESSED_GROUPS = "draws", "chain_state"
 PROBLEM_OPTIONS = "direction", "weight_as", "sides_apart"
 RUN_FACTS = "structure", "skipped_sampling", "device", "seconds", "choosing"
 # By version: what turns its facts and arrays into those of the next.
@@ -74,7 +75,7 @@ def to_bytes(record: Record, checksums: dict[str, str] | None = None) -> memoryv
     }
     encoding = {
         f"/{group}": {
-            name: {"fletcher32": True} | ({"zlib": True, "complevel": 1} if group == "draws" else {})
+            name: {"fletcher32": True} | ({"zlib": True, "complevel": 1} if group in COMPRESSED_GROUPS else {})
             for name, values in dataset.data_vars.items()
             if values.size
         }

@@ -81,7 +81,8 @@ def move_clusters(
     """
     sums, ring = Sums.of(likelihood, arcs), jnp.arange(len(labels) + 1, dtype=jnp.int32)
     queue = _Queue(ring, holds_known(clusters, arcs), jnp.int32(0), jnp.int32(0))
-    start = Communities.of(labels, parents, arcs, sums), queue, *jnp.full((2, len(labels)), NO_MEMBER, jnp.int32)
+    nobody = jnp.full((2, len(labels)), NO_MEMBER, jnp.int32)
+    start: tuple = Communities.of(labels, parents, arcs, sums), queue, *nobody
     inputs = clusters, Rules(seed, arcs, sums, hyperparameters, None, anneal.prior, anneal.must_join), anneal
     moved = native_loop(jnp.minimum(arcs.vertex_count, 1), _work_off, start, inputs, lambda end: end[0].labels)
     return compact(arcs, moved, len(ring))

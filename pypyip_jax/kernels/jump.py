@@ -5,7 +5,7 @@ A *route* gives each vertex its chances of a few communities in either mode. As 
 allow, and Metropolis–Hastings accepts or rejects the whole. Any route is exact; a poor one is only rejected.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -21,6 +21,7 @@ from pypyip_jax.model.hyperparameters import Hyperparameters
 from pypyip_jax.model.likelihood import Likelihood
 
 SOURCE, TARGET, PILOT = range(3)  # the first two are also every vertex's first options
+AnyArray = Any  # routes are made and saved as NumPy's
 
 
 class Route(NamedTuple):
@@ -31,9 +32,9 @@ class Route(NamedTuple):
     target: that is born and dies with the jump. Several routes add a first axis.
     """
 
-    ends: Int[Array, "3"]  # the source's anchor, the target's, and the pilot
-    options: Int[Array, "vertices options"]  # the anchors of the communities among which each vertex may move
-    chances: Float[Array, "2 vertices options"]  # in either mode; each row sums to 1
+    ends: Int[AnyArray, "3"]  # the source's anchor, the target's, and the pilot
+    options: Int[AnyArray, "vertices options"]  # the anchors of the communities among which each vertex may move
+    chances: Float[AnyArray, "2 vertices options"]  # in either mode; each row sums to 1
 
 
 class JumpInfo(NamedTuple):

@@ -45,6 +45,8 @@ class Likelihood(Pytree, ABC):
         is_generative: Whether networks can be drawn from the prior.
         predictor: What gives patterns, link scores, placing and replicates; by default urns with `concentrations`.
         most_weight_classes: The most classes of positive weight that the model affords.
+        links_inward: Whether communities keep links inside, so that the search and the chains move linked clusters.
+            Only a `SumsLikelihood` may set it.
         seeded_by: Models whose searches give this one a new start when it has found no structure.
         cheap_fine_start: The `fine_start_work` below which a search always tries one community for each vertex.
     """
@@ -56,6 +58,7 @@ class Likelihood(Pytree, ABC):
     is_generative: ClassVar[bool] = False
     predictor: ClassVar[type[Predictor]] = Predictor
     most_weight_classes: ClassVar[int] = 2
+    links_inward: ClassVar[bool] = False
     seeded_by: ClassVar[Sequence["Likelihood"]] = ()
     cheap_fine_start: ClassVar[float] = 0
 

@@ -1,7 +1,7 @@
 """Models that need only a few sums for each community. One formula is enough to write one."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -28,13 +28,11 @@ class SumsLikelihood(Likelihood):
             `Community.inner_by_kind` counts them apart.
         mirrored: Whether every arc is known to be listed from its other end too, which halves a sweep's work.
         shuns_strangers: Whether a vertex never has positive evidence for a community with which it has no link.
-        links_inward: Whether communities keep links inside, so that the search may try a vertex's neighbours' alone.
     """
 
     kinds: tuple[int, ...] = ()
     mirrored: bool = False
     shuns_strangers: bool = False
-    links_inward: ClassVar[bool] = False
 
     @abstractmethod
     def log_community(self, community: Community, network: Community, hyperparameters: Hyperparameters) -> Array:

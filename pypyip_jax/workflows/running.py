@@ -102,7 +102,9 @@ class Job(Generic[Result]):
         checkpointer, _, earlier = self._find_earlier(record.fingerprint, record.problem, cache_name)
         if earlier and earlier.run.progress > run.progress:
             record, run = earlier._replace(problem=record.problem.under(earlier.problem.model)), earlier.run
-            settings = settings._replace(draws=max(settings.draws or 0, run.drawn) or None)
+            adapting = run.settings if settings.may_grow else settings  # it may have looked at its draws since
+            draws = max(adapting.draws or 0, run.drawn) or None
+            settings = settings._replace(draws=draws, most_draws=adapting.most_draws)
             settings = settings._replace(warmup=run.settings.warmup) if run.chains else settings
         return self._conclude(checkpointer, _resumed(record, settings.checked()))
 

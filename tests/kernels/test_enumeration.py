@@ -17,13 +17,16 @@ from pypyip_jax.kernels import (
     split_merge_kernel,
     sweep_kernel,
 )
+from pypyip_jax.kernels import jump as jumping
 from pypyip_jax.kernels.cluster_turn import Rules
+from pypyip_jax.kernels.jump import TARGET, Route, jump
 from pypyip_jax.kernels.start import conform
+from pypyip_jax.model.density import log_joint, tally
 from pypyip_jax.network.columns import build_evidence
 from pypyip_jax.network.readers.read import read_network
 from tests import models, oracle
 
-CHAINS, SWEEPS, SPLIT_MERGES, CLUSTER_MOVES = 12_000, 24, 40, 48
+CHAINS, SWEEPS, SPLIT_MERGES, CLUSTER_MOVES, JUMPS = 12_000, 24, 40, 48, 60
 ALPHA, THETA = 0.7, 0.3
 PAPER, INWARD, OUTWARD = {"beta": 0.4}, {"beta": 0.2, "beta_in": 1.1}, {"beta": 0.6, "beta_in": 0.1}
 TOY = {"background": 0.7}  # at 0.25, the exact transition matrix shows that 24 sweeps do not leave the start behind
@@ -94,10 +97,13 @@ def p_value(target, move, steps, chains):
     (labels, _), overflow = jax.jit(jax.vmap(chain))(jax.random.split(jax.random.key(0), chains))
 
     assert not overflow.any()
-    expected = oracle.posterior(
-        vertices, ALPHA, THETA, functools.partial(models.log_likelihood, evidence, own), **known
-    )
-    return oracle.goodness_of_fit(oracle.partition_frequencies(labels), expected)
+    return oracle.goodness_of_fit(oracle.partition_frequencies(labels), posterior_of(target))
+
+
+def posterior_of(target):
+    evidence, own, known = TARGETS[target]
+    log_likelihood = functools.partial(models.log_likelihood, evidence, own)
+    return oracle.posterior(len(evidence.heads), ALPHA, THETA, log_likelihood, **known)
 
 
 # The toy model and negative links leave no strangers to thin.
@@ -146,12 +152,73 @@ def test_clusters_are_wrong_without_the_factor_for_unbonded_arcs(schedule_name, 
     assert p_value("assortative, out", clusters_on(schedule_name), CLUSTER_MOVES, CHAINS // 12) < 1e-12
 
 
+def random_routes(vertices, count=24):
+    """Routes that fit no mode. In every other one the target is born and dies."""
+    generator, routes = np.random.default_rng(0), []
+    for number in range(count):
+        source, target, pilot, other = generator.permutation(vertices)[:4]
+        target = target if number % 2 else pilot
+        options = np.tile([source, target, other, generator.choice([source, other])], (vertices, 1))
+        chances = generator.dirichlet(np.ones(4), (2, vertices))
+        chances[0, :, TARGET] *= target != pilot
+        chances[:, [source, target, other]] = [1, target != pilot, 1, 0]
+        chances[:, pilot] = np.eye(2, 4)
+        routes.append(Route(np.array([source, target, pilot]), options, chances / chances.sum(axis=2, keepdims=True)))
+    return jax.tree.map(lambda *parts: jnp.array(np.stack(parts)), *routes)
+
+
+def jumps_on(arcs, likelihood, attempts=1):
+    routes, options = random_routes(len(arcs.degrees)), {"attempts": attempts, "capacity": 8, "likelihood": likelihood}
+
+    def kernel(key, state):
+        density = log_joint(tally(arcs, state.labels, likelihood=likelihood), state.hyperparameters.astype(float))
+        labels, info = jump(
+            key, state.labels, density, arcs, routes, len(routes.ends), state.hyperparameters, **options
+        )
+        return state._replace(labels=labels), info
+
+    return kernel
+
+
+def after_jumps(target):
+    """Jumps alone need not reach every partition, so these chains start in the posterior, and must stay in it."""
+    evidence, own, known = TARGETS[target]
+    expected, values = posterior_of(target), models.hyperparameters_of(ALPHA, THETA, own)
+    starts = np.random.default_rng(0).choice(oracle.partitions(len(evidence.heads)), CHAINS, p=expected)
+    kernel = jumps_on(models.arcs_of(evidence, **known), models.likelihood_for(own, evidence), JUMPS)
+    keys = jax.random.split(jax.random.key(0), CHAINS)
+    ends, info = jax.jit(jax.vmap(lambda key, labels: kernel(key, State(labels, values))))(keys, starts.astype("int32"))
+    assert not info.overflow.any()
+    return oracle.goodness_of_fit(oracle.partition_frequencies(ends.labels), expected), info.accepted.mean()
+
+
+@pytest.mark.parametrize("target", [target for target in TARGETS if re.search("simple|held|sides|signed", target)])
+def test_jumps_alone(target):
+    p_value, accepted = after_jumps(target)
+
+    assert accepted > 1
+    assert p_value > oracle.FALSE_ALARM
+
+
+def test_jumps_are_wrong_without_the_chances_of_their_proposals(monkeypatch):
+    propose = jumping._propose
+
+    def careless(*arguments):
+        labels, log_hastings = propose(*arguments)
+        return labels, jnp.where(jnp.isfinite(log_hastings), 0, log_hastings)
+
+    monkeypatch.setattr(jumping, "_propose", careless)
+
+    assert after_jumps("simple")[0] < 1e-12
+
+
 @pytest.mark.parametrize("target", ["simple", "affinity, both directions, held labels", "assortative, signed"])
 def test_every_move_together(float64, target):
     def move(arcs, likelihood):
         options = {"capacity": 15, "likelihood": likelihood}
         blocks = chromatic_blocks(arcs, 2, likelihood=likelihood)
-        clusters = [cluster_kernel(arcs, Sequential(), **options)] * target.startswith("assortative")
-        return sweep_kernel(arcs, blocks, **options), *clusters, split_merge_kernel(arcs, **options)
+        clusters = [cluster_kernel(arcs, Sequential(), **options)] * likelihood.links_inward
+        regroup, jumps = split_merge_kernel(arcs, **options), jumps_on(arcs, likelihood, 3)
+        return sweep_kernel(arcs, blocks, **options), regroup, *clusters, jumps
 
     assert_exact(target, move, SWEEPS // 2)
