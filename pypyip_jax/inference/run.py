@@ -266,8 +266,9 @@ class Runner:
         if remaining <= 0:
             return
         starts, communities = self._starts()
-        scouts = self.searches is not None and settings.split_merge
-        scouting = rounds_for(backend, settings.chains or 0, warmup, communities) if scouts else 0
+        scouting = 0
+        if self.searches is not None and settings.split_merge:
+            scouting = rounds_for(backend, settings.chains or 0, warmup, int(self.searches.found.communities.max()))
         inner = INNER_KERNELS[settings.hyperparameter_kernel]
         sampling = Sampling(warmup, settings.split_merge, inner, scouting=scouting)
         with self._stage("sampling", (settings.chains or 0) * remaining, monitor) as advance:

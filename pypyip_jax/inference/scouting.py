@@ -32,23 +32,21 @@ TEMPERATURES, WARMTH = (3.0, 12.0), 2.5  # the range of an excursion by heat, an
 COOLING_SWEEPS, RESTING_SWEEPS, LOOK = 48, 30, 40
 TRIALS = 8  # of a new route
 WORK_OF_ALL_ROUNDS = {False: 1_400_000, True: 7_000_000}  # their number times a sweep's arcs; on a CPU, and on a GPU
-FEWEST_ROUNDS, ROUNDS_PER_COMMUNITY = 8, 3
-MOST_ROUNDS_BESIDE_CLUSTERS, MOST_ROUNDS_OF_A_BATCH = 10, 200
-WARMUP_PER_ROUND = 10  # sweeps
+FEWEST_ROUNDS = 12  # with fewer, some chain is likely to miss what the others find
+ROUNDS_PER_COMMUNITY, WARMUP_PER_ROUND, MOST_ROUNDS_OF_A_BATCH = 3, 10, 200
 FEWEST_VERTICES = 200  # below which the other moves cross between modes
-MOST_COMMUNITIES = 50  # with more, an excursion spoils more of them than it can mend
+MOST_COMMUNITIES = 32  # with more, modes differ in more places than a few excursions and routes can reach
 
 
 def rounds_for(backend: Backend, chains: int, warmup: int, communities: int) -> int:
     """How many rounds of excursions each chain makes: one before each of the first sweeps of its warm-up."""
-    affordable = WORK_OF_ALL_ROUNDS[backend.parallel] // backend.work
-    if backend.parallel:  # where the host, which weighs each chain's modes in turn, would hold many chains up
-        affordable = min(affordable, MOST_ROUNDS_OF_A_BATCH // chains)
     if backend.vertices < FEWEST_VERTICES or communities > MOST_COMMUNITIES:
         return 0
+    affordable = WORK_OF_ALL_ROUNDS[backend.parallel] // backend.work
     rounds = min(affordable, ROUNDS_PER_COMMUNITY * communities, warmup // WARMUP_PER_ROUND)
-    rounds = min(rounds, MOST_ROUNDS_BESIDE_CLUSTERS) if backend.links_inward else rounds
-    return rounds if rounds >= FEWEST_ROUNDS else 0
+    if backend.parallel:  # where the host, which weighs each chain's modes in turn, would hold many chains up
+        rounds = min(rounds, MOST_ROUNDS_OF_A_BATCH // chains)
+    return 0 if rounds < FEWEST_ROUNDS else FEWEST_ROUNDS if backend.links_inward else rounds
 
 
 class _Look(NamedTuple):

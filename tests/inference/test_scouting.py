@@ -74,7 +74,7 @@ def test_chains_find_the_heavier_mode_that_single_vertices_cannot(parallel):
 
 
 def test_a_fit_that_is_stopped_while_it_scouts_goes_on_to_the_same_end(monkeypatch, tmp_path):
-    monkeypatch.setattr(scouting, "FEWEST_ROUNDS", 1)
+    monkeypatch.setattr(scouting, "FEWEST_ROUNDS", 3)
     options = {"model": "assortative", "chains": 2, "draws": 20, "warmup": 30, "progress": False}
     network = np.nonzero(np.triu(LINKS, 1))
     unbroken = pp.fit(network, **options)
