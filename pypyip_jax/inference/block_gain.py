@@ -17,8 +17,9 @@ from scipy.sparse.csgraph import connected_components
 
 from pypyip_jax.model.counts import Histogram
 from pypyip_jax.model.density import log_prior
+from pypyip_jax.model.predictor import indicator
 from pypyip_jax.model.special import log_rising
-from pypyip_jax.network.columns import Evidence
+from pypyip_jax.network.columns import Evidence, sent_and_received
 from pypyip_jax.network.weight_classes import NEGATIVE
 
 OUTWARD_SHARE = 0.5  # of the inner links that chance gives, below which a community links outward
@@ -43,22 +44,20 @@ class BlockModel:
     """The links between the communities of a partition of the heads. Tails that are no heads form one more."""
 
     def __init__(self, evidence: Evidence, labels: np.ndarray) -> None:
-        heads, links, self.count = np.searchsorted(evidence.tails, evidence.heads), evidence.links(), labels.max() + 1
+        heads, self.count = np.searchsorted(evidence.tails, evidence.heads), labels.max() + 1
         by_tail = np.full(len(evidence.tails), self.count, np.int32)
         by_tail[heads] = labels
         sides = np.zeros(len(heads), bool) if evidence.second_side is None else evidence.second_side[heads]
         self._sizes = [np.bincount(labels[sides == side], minlength=self.count) for side in np.unique(sides)]
-        self._share, self._layers = 0.5 if links.mirrored else 1.0, []
-        order, shape = np.argsort(links.layers, kind="stable"), (self.count + 1,) * 2
-        for chosen in np.split(order, np.flatnonzero(np.diff(links.layers[order])) + 1) if len(order) else ():
-            ends, counts = (links.sources[chosen], links.targets[chosen]), links.counts[chosen]
-            sent, received = (np.bincount(each, counts, len(by_tail)) for each in ends)
-            cells = sparse.csr_array((counts, (by_tail[ends[0]], by_tail[ends[1]])), shape).tocoo()
-            own, kind = (
-                np.bincount(by_tail, sent * received, self.count + 1),
-                evidence.layers[links.layers[chosen[0]]][1],
-            )
-            self._layers.append(_Layer(cells, own, kind == NEGATIVE))
+        self._share, self._layers = 0.5 if evidence.mirrored else 1.0, []
+        members = indicator(by_tail, self.count + 1).T.tocsr()
+        for (_, kind), links in zip(evidence.layers, evidence.link_matrices(), strict=True):
+            if links.nnz:
+                sent, received = sent_and_received(links, mirrored=evidence.mirrored)
+                parts = links.data, by_tail.take(links.indices), links.indptr
+                cells = (members @ sparse.csr_array(parts, (len(by_tail), self.count + 1))).tocoo()
+                own = np.bincount(by_tail, sent.astype(float) * received, self.count + 1)
+                self._layers.append(_Layer(cells, own, kind == NEGATIVE))
 
     def gain(self, groups: np.ndarray | None = None) -> float:
         """The block gain of the partition, or of a coarser one that puts its communities in these groups."""
@@ -69,6 +68,11 @@ class BlockModel:
         """The block gain without the partition's prior."""
         groups = np.append(np.arange(self.count) if groups is None else groups, [self.count])
         return sum(_best_evidence(layer.grouped(groups), self._share) for layer in self._layers)
+
+    def ceiling(self) -> float:
+        """A bound on the block gain of every coarser partition: the log-likelihood with each pair at its best rate."""
+        pairs = (_Pairs.of(layer, self._share) for layer in self._layers)
+        return sum(float(each.shares @ special.rel_entr(each.seen, each.predicted)) for each in pairs)
 
     def inward_groups(self) -> np.ndarray:
         """The groups that result when each community that links outward joins the one that it most prefers."""
@@ -87,13 +91,29 @@ class BlockModel:
         )[1]
 
 
+class _Pairs(NamedTuple):
+    """One layer's pairs of communities that have links, and each community's degrees."""
+
+    seen: np.ndarray
+    predicted: np.ndarray
+    shares: np.ndarray  # ½ for a pair that is listed in both orders
+    sent: np.ndarray
+    received: np.ndarray
+    inside: np.ndarray  # the links predicted within each community
+
+    @classmethod
+    def of(cls, layer: _Layer, share: float) -> "_Pairs":
+        cells, arcs = layer.cells, layer.cells.data.sum(dtype=float)
+        sent, received = (np.bincount(ends, cells.data, len(layer.own)) for ends in (cells.row, cells.col))
+        inside, apart = share * (sent * received - layer.own) / arcs, cells.row != cells.col
+        predicted = np.where(apart, sent[cells.row] * received[cells.col] / arcs, inside[cells.row])
+        return cls(np.where(apart, 1, share) * cells.data, predicted, np.where(apart, share, 1), sent, received, inside)
+
+
 def _best_evidence(layer: _Layer, share: float) -> float:
     """One layer's sum over pairs, at the best a. Most pairs have no links, and are never listed."""
-    cells, arcs = layer.cells, layer.cells.data.sum(dtype=float)
-    sent, received = (np.bincount(ends, cells.data, len(layer.own)) for ends in (cells.row, cells.col))
-    inside, apart = share * (sent * received - layer.own) / arcs, cells.row != cells.col
-    seen = np.where(apart, 1, share) * cells.data
-    predicted = np.where(apart, sent[cells.row] * received[cells.col] / arcs, inside[cells.row])
+    seen, predicted, shares, sent, received, inside = _Pairs.of(layer, share)
+    arcs = sent.sum()
     (out_values, out_counts), (in_values, in_counts) = (
         np.unique(each, return_counts=True) for each in (sent, received)
     )
@@ -106,7 +126,7 @@ def _best_evidence(layer: _Layer, share: float) -> float:
 
         all_pairs = out_counts @ if_empty(np.outer(out_values, in_values) / arcs) @ in_counts
         empty = share * (all_pairs - if_empty(sent * received / arcs).sum()) + if_empty(inside).sum()
-        return -empty - np.where(apart, share, 1) @ (log_rising(shape, seen) - seen * np.log(predicted + shape))
+        return -empty - shares @ (log_rising(shape, seen) - seen * np.log(predicted + shape))
 
     return float(-optimize.minimize_scalar(loss, bounds=LOG_SHAPES, options={"xatol": 1e-3}).fun)
 

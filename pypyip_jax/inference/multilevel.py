@@ -1,6 +1,6 @@
 """The search for communities that link inward: vertices move, then ever larger clusters of them, then communities.
 
-It tries a cluster's neighbours' communities alone, so its cost does not grow with their number. It runs on the CPU.
+It tries a cluster's neighbours' communities alone, so its cost does not grow with their number.
 """
 
 import functools
@@ -12,12 +12,13 @@ import jax
 import numpy as np
 import pandas as pd
 
-from pypyip_jax.inference.backend import Backend, cores, local_devices
+from pypyip_jax.inference.backend import Backend, cores
 from pypyip_jax.inference.batches import Streams, across_chains, join, rows
 from pypyip_jax.inference.cycles import FIRST_ALPHA, FIRST_THETA, conformed
 from pypyip_jax.inference.journal import Candidates, Journal
 from pypyip_jax.inference.record import Partition
 from pypyip_jax.inference.scoring import score
+from pypyip_jax.kernels.cluster_passes import move_clusters_at_once
 from pypyip_jax.kernels.clusters import Anneal, move_clusters
 from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.hyperparameters import Hyperparameters
@@ -93,11 +94,11 @@ def loosened(backend: Backend, found: Candidates, streams: Streams) -> np.ndarra
 
 
 class _Network:
-    """A back end's network on the CPU, with the finest and the coarsest partition that respect what is known."""
+    """A back end's network on one device, with the finest and the coarsest partition that respect what is known."""
 
     def __init__(self, backend: Backend, check_running: Callable[[], None] = lambda: None) -> None:
-        self.backend, self.cpu, self.check_running = backend, local_devices("cpu")[0], check_running
-        self.arcs, self.likelihood = jax.device_put((backend.arcs, backend.likelihood), self.cpu)
+        self.backend, self.check_running = backend, check_running
+        self.arcs, self.likelihood = jax.device_put((backend.arcs, backend.likelihood), backend.device)
         self.finest = self.conformed(np.arange(backend.vertices))
         self.sides = np.zeros_like(self.finest) if self.arcs.known is None else np.asarray(self.arcs.known.sides)
 
@@ -120,7 +121,7 @@ class _Network:
         """The results of `work(cycles, best partition)`, with the chains side by side."""
 
         def of_chain(chain: int) -> Any:
-            with wide_types(True), jax.default_device(self.cpu):
+            with wide_types(True), jax.default_device(self.backend.device):
                 return work(_Cycles(self, seeds[chain]), Partition(*rows(best, chain)[:3]))
 
         with ThreadPoolExecutor(cores()) as pool:
@@ -245,10 +246,15 @@ class _Cycles:
         network, seed = self.network, self.generator.integers(2**32, size=2, dtype=np.uint32)
         network.check_running()
         own = [part[None] for part in (seed, labels, clusters, network.sides if parents is None else parents)]
-        return np.asarray(_move(own, network.arcs, network.likelihood, *jax.tree.map(np.float32, (values, anneal))))[0]
+        shared = network.arcs, network.likelihood, *jax.tree.map(np.float32, (values, anneal))
+        return np.asarray(
+            _move(own, *shared, move=move_clusters_at_once if network.backend.parallel else move_clusters)
+        )[0]
 
 
 @across_chains
-def _move(own: list, arcs: Arcs, likelihood: Any, hyperparameters: Hyperparameters, anneal: Anneal) -> jax.Array:
+def _move(
+    own: list, arcs: Arcs, likelihood: Any, hyperparameters: Hyperparameters, anneal: Anneal, *, move: Callable
+) -> jax.Array:
     seed, labels, clusters, parents = own
-    return move_clusters(seed, labels, clusters, parents, arcs, hyperparameters, anneal, likelihood=likelihood)
+    return move(seed, labels, clusters, parents, arcs, hyperparameters, anneal, likelihood=likelihood)

@@ -66,9 +66,9 @@ class Problem:
     def arcs(self) -> Arcs:
         """The evidence and what is known, as compiled code takes them."""
         evidence = self.evidence
-        known: Any = {"held": self.held, "sides": self.sides}
+        facts: Any = {"held": self.held, "sides": self.sides, "symmetric": evidence.is_symmetric}
         return Arcs.from_matrix(
-            evidence.matrix, pad=True, own_columns=evidence.own_columns, power=evidence.power, **known
+            evidence.matrix, pad=True, own_columns=evidence.own_columns, power=evidence.power, **facts
         )
 
     @property

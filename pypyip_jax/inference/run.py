@@ -79,7 +79,6 @@ class Runner:
         self.trails = dict(earlier.trails) if earlier else {}
         self.seconds = dict(earlier.seconds) if earlier else {}
         self.skipped_sampling = False
-        self._score = functools.partial(score, arcs, problem.likelihood, priors)
 
     def under(self, model: Likelihood) -> "Runner":
         """A fresh run of the same network and settings under another model."""
@@ -93,10 +92,13 @@ class Runner:
         """The scores that structure must beat. Asking starts them in the background, where they compile."""
         problem, background = self.problem, ThreadPoolExecutor(1)
         sides = np.zeros(self.backend.vertices, bool) if problem.sides is None else problem.sides
-        own_forms = background.submit(best_structureless, self.arcs, problem.likelihood, problem.priors)
+        own_forms = background.submit(best_structureless, self.backend.arcs, problem.likelihood, problem.priors)
         together = background.submit(self._score, (sides != sides[0]).astype(np.int32))
         background.shutdown(wait=False)
         return own_forms, together
+
+    def _score(self, labels: np.ndarray) -> Partition:
+        return score(self.backend.arcs, self.backend.likelihood, self.backend.priors, labels)
 
     def _structureless(self) -> float:
         return self._no_structure[0].result()

@@ -15,6 +15,7 @@ from pypyip_jax.model.density import Tally, tally
 from pypyip_jax.model.hyperparameters import Hyperparameters, Priors
 from pypyip_jax.model.likelihood import Likelihood
 from pypyip_jax.model.special import wide_types
+from pypyip_jax.model.sums import SumsLikelihood
 
 STEPS, ROUGH_STEPS = 300, 30
 FEWEST_BINS = 1024
@@ -31,7 +32,7 @@ def score(
     *,
     roughly: bool = False,
 ) -> Partition:
-    """These labels with their best hyperparameters, found on the CPU, which needs no table of the communities.
+    """These labels with their best hyperparameters.
 
     Maximising starts from `near`, if that is given, and takes few steps if it may end `roughly`.
     """
@@ -40,7 +41,9 @@ def score(
     start = near or Hyperparameters(alpha=1.0, theta=0.9 if fine else 0.1, **likelihood.first_guess(fine=fine))
     padded = np.pad(labels.astype(np.int32), (0, len(arcs.degrees) - len(labels)))
     with wide_types(True), jax.default_device(cpu := local_devices("cpu")[0]):
-        summary = rows(jax.device_get(_tally(padded[None], *jax.device_put((arcs, likelihood), cpu))), 0)
+        # A GPU would need a table of columns × communities, unless a few sums say all about a community.
+        device = min(arcs.degrees.devices(), key=str) if isinstance(likelihood, SumsLikelihood) else cpu
+        summary = rows(jax.device_get(_tally(padded[None], *jax.device_put((arcs, likelihood), device))), 0)
         summary = jax.tree.map(_with_usual_bins, summary, is_leaf=lambda part: isinstance(part, Histogram))
         found = _maximise(summary, priors, jax.tree.map(np.float64, start), ROUGH_STEPS if roughly else STEPS)
     return Partition(labels, *jax.tree.map(float, found))

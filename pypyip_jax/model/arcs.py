@@ -114,6 +114,7 @@ class Arcs:
         power: float = 1.0,
         held: Any = None,
         sides: Any = None,
+        symmetric: bool = False,
     ) -> "Arcs":
         """The arcs of a dense or sparse matrix of whole numbers, vertices × columns.
 
@@ -126,14 +127,17 @@ class Arcs:
                 power, and the paper's ignores it.
             held: For each vertex the number of its held group, or −1.
             sides: For each vertex 0 or 1; no community mixes them.
+            symmetric: Take the matrix to equal its transpose, which halves the time and the memory.
 
         Examples:
             >>> Arcs.from_matrix([[0, 2], [1, 0]]).degrees.tolist()
             [2, 1]
         """
-        matrix = sparse.csr_array(matrix, copy=True)
-        matrix.sum_duplicates()
-        matrix.eliminate_zeros()
+        matrix = sparse.csr_array(matrix)
+        if not (matrix.has_canonical_format and matrix.data.all()):
+            matrix = matrix.copy()
+            matrix.sum_duplicates()
+            matrix.eliminate_zeros()
         total = matrix.data.sum(dtype=float)
         if (
             not total <= MAX_TOTAL_WEIGHT
@@ -142,7 +146,9 @@ class Arcs:
         ):
             raise ValueError(f"Arc counts must be whole, not negative, and sum to at most {MAX_TOTAL_WEIGHT:,}.")
         matrix = matrix.astype(np.int32, copy=False)
-        by_column = matrix.tocsc()
+        by_column = matrix.T if symmetric else matrix.tocsc()
+        degrees = matrix @ np.ones(matrix.shape[1], np.int32)
+        fullest = (degrees if symmetric else np.ones(len(degrees), np.int32) @ by_column).max(initial=0)
         used = np.diff(by_column.indptr) > 0
         column_starts = by_column.indptr[np.append(used, True)]
         vertices, columns, arcs = matrix.shape[0], len(column_starts) - 1, matrix.nnz
@@ -174,22 +180,24 @@ class Arcs:
                 padded(np.broadcast_to(0 if sides is None else sides, vertices), vertex_axis),
             )
         layers = (own_columns[0] >= 0).sum()
+        heads, weights = padded(by_column.indices, arc_axis), padded(by_column.data, arc_axis)
+        by_head = (
+            (heads, weights) if symmetric and used.all() else (padded(numbers, arc_axis), padded(matrix.data, arc_axis))
+        )
         return cls(
-            heads=padded(by_column.indices, arc_axis),
+            heads=heads,
             columns=padded(np.repeat(np.arange(columns, dtype=np.int32), np.diff(column_starts)), arc_axis),
-            weights=padded(by_column.data, arc_axis),
+            weights=weights,
             column_starts=padded(column_starts, column_axis + 1, arcs),
-            by_head=ByHead(
-                padded(matrix.indptr, vertex_axis + 1, arcs), padded(numbers, arc_axis), padded(matrix.data, arc_axis)
-            ),
-            degrees=padded(matrix.sum(axis=1), vertex_axis),
+            by_head=ByHead(padded(matrix.indptr, vertex_axis + 1, arcs), *by_head),
+            degrees=padded(degrees, vertex_axis),
             vertex_count=jax.device_put(np.int32(vertices)),
             all_columns=Columns(*jax.device_put((np.int32(matrix.shape[1]), np.int32(layers), np.float32(power)))),
             tails=tails,
             known=known,
             has_tails=bool((own_columns >= 0).any()),
             weight_bits=int(matrix.data.max(initial=1)).bit_length(),
-            count_bits=16 if by_column.sum(axis=0).max(initial=0) < 2**15 else 32,
+            count_bits=16 if fullest < 2**15 else 32,
             total_bound=round_up(int(total), arc_axis),
         )
 

@@ -111,10 +111,10 @@ class Assortative(SumsLikelihood):
         """This model with the evidence's kinds of link, and each vertex's degrees in each."""
         pooled = len(evidence.layers) > MOST_KINDS
         layers = [(None, kind) for _, kind in evidence.layers] if pooled else evidence.layers
-        distinct, links = list(dict.fromkeys(layers)), evidence.links()
+        distinct = list(dict.fromkeys(layers))
         kinds = np.array(list(map(distinct.index, layers)), np.int32)
         # Where the evidence lists a one-way arc from both ends, doubled degrees make up for the power of ½.
-        copies, by_tail = 1 if links.mirrored else round(1 / evidence.power), degrees_by_tail(evidence, links, kinds)
+        copies, by_tail = 1 if evidence.mirrored else round(1 / evidence.power), degrees_by_tail(evidence, kinds)
         degrees = np.zeros((round_up(len(evidence.heads), SMALLEST_VERTEX_AXIS), len(distinct), 2), np.int32)
         degrees[: len(evidence.heads)] = copies * by_tail[np.searchsorted(evidence.tails, evidence.heads)]
         negative = tuple(kind == NEGATIVE for _, kind in distinct)

@@ -16,7 +16,7 @@ from pypyip_jax.model.shrinkage import Kind, Shrinkage
 from pypyip_jax.model.simulate import simulate_arcs
 from pypyip_jax.model.special import wide_types
 from pypyip_jax.model.stores.sums import Community
-from pypyip_jax.network.columns import Evidence, Links
+from pypyip_jax.network.columns import Evidence, Links, sent_and_received
 
 FEWEST_SLOTS = 64  # so that the draws share compiled code
 
@@ -149,7 +149,7 @@ class AssortativePredictor(Predictor):
 
     @cached_property
     def _degrees(self) -> np.ndarray:
-        return degrees_by_tail(self.evidence, self._links, self._kind_of_layer)
+        return degrees_by_tail(self.evidence, self._kind_of_layer)
 
     @cached_property
     def _loops(self) -> sparse.csr_array:
@@ -182,11 +182,12 @@ class AssortativePredictor(Predictor):
         return *np.unravel_index(numbers, shape), sent, sent if self._links.mirrored else received
 
 
-def degrees_by_tail(evidence: Evidence, links: Links, kinds: np.ndarray) -> np.ndarray:
+def degrees_by_tail(evidence: Evidence, kinds: np.ndarray) -> np.ndarray:
     """The arcs that each tail sends and receives, as tails × kinds × 2, given the kind of each layer."""
-    shape = len(evidence.tails), int(kinds.max()) + 1
-    by_end = [_tally((ends, kinds[links.layers]), shape, links.counts) for ends in (links.sources, links.targets)]
-    return np.dstack(by_end).astype(np.int64)
+    degrees = np.zeros((len(evidence.tails), int(kinds.max()) + 1, 2), np.int64)
+    for kind, links in zip(kinds, evidence.link_matrices(), strict=True):
+        degrees[:, kind] += np.column_stack(sent_and_received(links, mirrored=evidence.mirrored))
+    return degrees
 
 
 def generator_from(key: PRNGKeyArray) -> np.random.Generator:

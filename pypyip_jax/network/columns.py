@@ -39,17 +39,39 @@ class Evidence(NamedTuple):
         layers = np.arange(len(self.layers) * len(self.directions))
         return np.searchsorted(self.tails, self.heads)[:, None] + len(self.tails) * layers
 
+    @property
+    def is_symmetric(self) -> bool:
+        """Whether the matrix is known to equal its transpose."""
+        return self.directions == ("both",) and len(self.layers) == 1
+
+    @property
+    def mirrored(self) -> bool:
+        """Whether `links` lists each link in both directions."""
+        return self.directions == ("both",) and self.second_side is None
+
+    def link_matrices(self) -> list[sparse.csr_array]:
+        """For each layer, the arcs of the first direction that join two different vertices, as tails × tails.
+
+        In two-mode data they run one way.
+        """
+        tails, matrices = len(self.tails), []
+        lengths, heads = np.zeros(tails + 1, np.int32), np.searchsorted(self.tails, self.heads)
+        for layer in range(len(self.layers)):
+            part = self.matrix if self.matrix.shape[1] == tails else self.matrix[:, layer * tails : (layer + 1) * tails]
+            lengths[heads + 1] = np.diff(part.indptr)
+            part = sparse.csr_array((part.data, part.indices, lengths.cumsum(dtype=np.int32)), (tails, tails))
+            if self.second_side is not None and self.directions == ("both",):
+                part = sparse.diags_array(~self.second_side, format="csr", dtype=part.dtype) @ part
+            elif (loops := part.diagonal()).any():
+                part = part - sparse.diags_array(loops, format="csr", dtype=part.dtype)
+            matrices.append(part)
+        return matrices
+
     def links(self) -> "Links":
-        """The arcs of the first direction that join two different vertices. In two-mode data they run one way."""
-        tails = len(self.tails)
-        matrix = self.matrix if len(self.directions) == 1 else self.matrix[:, : len(self.layers) * tails]
-        heads = np.searchsorted(self.tails, self.heads).astype(np.int32)
-        sources, (layers, targets) = np.repeat(heads, np.diff(matrix.indptr)), np.divmod(matrix.indices, tails)
-        undirected = self.directions == ("both",)
-        kept = ~self.second_side[sources] if undirected and self.second_side is not None else sources != targets
-        parts = sources, targets, layers, matrix.data
-        sources, targets, layers, counts = parts if kept.all() else (values[kept] for values in parts)
-        return Links(sources, targets, layers, counts, mirrored=undirected and self.second_side is None)
+        """The arcs of `link_matrices` as a list, sorted by source."""
+        listed = sparse.hstack(self.link_matrices(), format="csr").sorted_indices().tocoo()
+        layers, targets = np.divmod(listed.col, len(self.tails))
+        return Links(listed.row, targets, layers, listed.data, self.mirrored)
 
 
 class Links(NamedTuple):
@@ -60,6 +82,13 @@ class Links(NamedTuple):
     layers: np.ndarray
     counts: np.ndarray
     mirrored: bool  # whether each link is listed in both directions
+
+
+def sent_and_received(links: sparse.csr_array, *, mirrored: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The sums of the rows and of the columns of one of `Evidence.link_matrices`."""
+    ones = np.ones(links.shape[0], links.dtype)  # a product is several times faster than `sum`
+    sent = links @ ones
+    return sent, sent if mirrored else ones @ links
 
 
 def build_evidence(

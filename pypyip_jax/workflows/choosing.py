@@ -117,8 +117,12 @@ class _Contest:
             return False
         if not (found := self._searched(ASSORTATIVE)).structure:
             return False
+        # Bounds settle most large networks, on which the rest would take longer than a GPU's searches.
+        own = self.first.gain()
+        if max(inward, own) >= SHARE_WITHOUT_OUTWARD * whole and own >= SHARE_OF_BLOCK_GAIN * blocks.ceiling():
+            return True
         # The block gain also counts links that avoid communities, such as the weak ones of a full matrix.
-        own = max(self.first.gain(), BlockModel(self.evidence, found.best.labels).gain())
+        own = max(own, BlockModel(self.evidence, found.best.labels).gain())
         if max(inward, own) < SHARE_WITHOUT_OUTWARD * whole:
             return False
         return all(own >= SHARE_OF_BLOCK_GAIN * blocks.gain(groups) for groups in self._levels(rival.labels))

@@ -90,8 +90,9 @@ class Sums(Pytree):
     def by_slot(self, arcs: Arcs, labels: Array, slots: int) -> Float[Array, "slots rows"]:
         """The sums of each community."""
         inner = self.of_kind(arcs.columns, _inner_weights(arcs, labels))
-        inner = jax.ops.segment_sum(inner, labels[arcs.heads], slots)
-        return self.linked(jax.ops.segment_sum(self.by_vertex, labels, slots), inner)
+        # By vertex first, because a GPU adds to one address at a time.
+        inner = jax.ops.segment_sum(inner, arcs.tail_of_each, len(labels))
+        return jax.ops.segment_sum(self.linked(self.by_vertex, inner), labels, slots)
 
     def linked(self, rows: Array, links: Int[Array, "... kinds"]) -> Float[Array, "... rows"]:
         """Rows of sums with `links` added to their inner arcs."""
