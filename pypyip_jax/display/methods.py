@@ -6,7 +6,6 @@ from pypyip_jax.display.finding import held_by_draws
 from pypyip_jax.display.text import counted, listed, symbol
 from pypyip_jax.display.verdict import grades_for_paper
 from pypyip_jax.inference.encoding import encode_prior
-from pypyip_jax.inference.routes import Atlas
 from pypyip_jax.posterior.counting import count_communities
 from pypyip_jax.posterior.diagnostics import LEAST_ESS, MOST_R_HAT
 from pypyip_jax.posterior.estimates import Estimates
@@ -105,7 +104,7 @@ def _moves(fit: Estimates) -> str:
 
 
 def _has_scouted(fit: Estimates) -> bool:
-    return fit.record.run.chains is not None and Atlas.from_leaves(fit.record.run.chains.state) is not None
+    return fit.record.run.chains is not None and "atlas.scores" in fit.record.run.chains.state
 
 
 def _convergence(fit: Estimates) -> str:
