@@ -1,5 +1,6 @@
 """The main entry points: `fit`, `load`, `simulate`, and the result type `Fit`."""
 
+import dataclasses
 import os
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -19,6 +20,7 @@ from pypyip_jax.inference.settings import Settings
 from pypyip_jax.model.catalogue import as_likelihood
 from pypyip_jax.model.likelihood import Likelihood
 from pypyip_jax.network.columns import Direction, WeightAs
+from pypyip_jax.network.readers.read import read_network
 from pypyip_jax.options import whole_number
 from pypyip_jax.paths import as_path
 from pypyip_jax.posterior import checks
@@ -124,6 +126,18 @@ class Fit(Estimates):
         with job.claimed():
             return job.extend(self.record, draws)
 
+    def with_attributes(self, attributes: Any) -> "Fit":
+        """This fit with other attributes of its vertices. Nothing is fitted again.
+
+        Args:
+            attributes: As `fit` takes them; False for none.
+
+        Examples:
+            >>> load("results").with_attributes("people.csv").enrichment("department")  # doctest: +SKIP
+        """
+        problem = dataclasses.replace(self.record.problem, network=read_network(self.network, attributes=attributes))
+        return Fit(self.record._replace(problem=problem))
+
     def cut(self, communities: int) -> "Fit":
         """A fit of the same chains, reported with a chosen number of communities.
 
@@ -189,6 +203,7 @@ def fit(
     model: str | Likelihood = "auto",
     communities: int | None = None,
     known: Any = None,
+    attributes: Any = None,
     sides_apart: bool = False,
     alpha: Any = None,
     theta: Any = None,
@@ -223,6 +238,8 @@ def fit(
             `mu` the assortative model. It also takes a `Likelihood` of your own.
         communities: Report this many, by cutting the hierarchy.
         known: A dict or Series of labels by vertex name. Each label is held in a community of its own.
+        attributes: What is known of the vertices, for `enrichment`: a file, a DataFrame by vertex name, or True for
+            a graph's own. They describe the communities, and do not change them.
         sides_apart: Let no community mix the two sides of two-mode data.
         alpha: The partition's concentration α, as a NumPyro prior or a fixed value; by default Gamma(1, 1).
         theta: The partition's discount θ, as a NumPyro prior or a fixed value; by default Beta(1, 1).
@@ -260,6 +277,7 @@ def fit(
     if until_converged and (draws == 0 or chains == 1):
         raise InputError("`until_converged` needs draws from at least 2 chains. Leave `draws` and `chains` out.")
     options |= {"alpha": alpha, "theta": theta, "direction": direction, "weight_as": weight_as}
+    options |= {"attributes": attributes}
     with job.claimed():
         [problem] = pose(network, [first], fit, known=known, start=given, sides_apart=sides_apart, **options)
         return job.fit(problem, settings, choosing=choosing)

@@ -1,4 +1,4 @@
-"""Names and priors as JSON, so that a saved fit needs no pickle."""
+"""Names, attributes and priors as JSON, so that a saved fit needs no pickle."""
 
 import datetime
 import decimal
@@ -14,6 +14,8 @@ from numpyro import distributions
 from numpyro.distributions import Distribution, transforms
 
 from pypyip_jax.model.hyperparameters import UnitUniform
+from pypyip_jax.network.attributes.kinds import is_categorical
+from pypyip_jax.network.names import as_index
 
 # By tag: the type, and how it is written and read. The first match counts.
 TAGGED: dict[str, tuple[Any, Callable, Callable]] = {
@@ -57,6 +59,22 @@ def decode_name(value: Any) -> Any:
         ((tag, content),) = value.items()
         return TAGGED[tag][2](content)
     return value
+
+
+def encode_attribute(name: str, values: pd.Series) -> tuple[dict[str, Any], np.ndarray]:
+    """An attribute's description as JSON, and each vertex's number or its place among the categories."""
+    if is_categorical(values):
+        categories = list(map(encode_name, values.cat.categories.tolist()))
+        return {"name": name, "categories": categories, "ordered": values.cat.ordered}, values.cat.codes.to_numpy()
+    return {"name": name, "whole": values.dtype.kind in "iu"}, values.to_numpy(float, na_value=np.nan)
+
+
+def decode_attribute(description: dict[str, Any], values: np.ndarray) -> Any:
+    """The inverse of `encode_attribute`, as an array for a DataFrame."""
+    if "categories" in description:
+        categories = as_index(map(decode_name, description["categories"])).rename(None)
+        return pd.Categorical.from_codes(values, categories, description["ordered"])
+    return pd.array(values, "Int64") if description["whole"] else values
 
 
 def encode_prior(prior: Any) -> Any:

@@ -184,6 +184,7 @@ def pose(
     sides_apart: bool = False,
     direction: Direction = "both",
     weight_as: WeightAs = "classes",
+    attributes: Any = None,
     **options: Any,
 ) -> list[Problem]:
     """One problem for each model, from the options of `fit`: those above, the priors, and those for reading.
@@ -202,7 +203,9 @@ def pose(
         )
     models: list[Any] = [{"model": model, "given": choose_priors(model, given)} for model in likelihoods]
     reading: Any = {"direction": direction, "weight_as": weight_as, "sides_apart": bool(sides_apart)}
-    first = Problem(read_network(network, **options), **models[0], **reading).knowing(known, start)
+    first = Problem(read_network(network, attributes=attributes, **options), **models[0], **reading).knowing(
+        known, start
+    )
     return [first, *(dataclasses.replace(first, **model) for model in models[1:])]
 
 

@@ -1,5 +1,6 @@
 """A fit as one NetCDF file. docs/files.md describes the format; a change to it needs a new version and a migration."""
 
+import dataclasses
 import io
 import json
 from collections.abc import Callable, Iterator
@@ -8,12 +9,20 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from pypyip_jax.errors import InputError
 from pypyip_jax.files import replacing
 from pypyip_jax.inference.draws import Draws
-from pypyip_jax.inference.encoding import decode_name, decode_prior, encode_name, encode_prior
+from pypyip_jax.inference.encoding import (
+    decode_attribute,
+    decode_name,
+    decode_prior,
+    encode_attribute,
+    encode_name,
+    encode_prior,
+)
 from pypyip_jax.inference.journal import Candidates, Trail
 from pypyip_jax.inference.memory import host_memory
 from pypyip_jax.inference.problem import Problem
@@ -22,19 +31,22 @@ from pypyip_jax.inference.settings import Settings
 from pypyip_jax.model.catalogue import MODELS
 from pypyip_jax.model.hyperparameters import Hyperparameters, Priors
 from pypyip_jax.model.likelihood import Likelihood
+from pypyip_jax.network.lookup import titles_of_sides
 from pypyip_jax.network.names import as_index
-from pypyip_jax.network.network import Network
+from pypyip_jax.network.network import UNTITLED_SIDES, Network
 from pypyip_jax.signals import uninterrupted
 
-FORMAT, FORMAT_VERSION = "pypyip-jax fit", 3
+FORMAT, FORMAT_VERSION = "pypyip-jax fit", 4
 HDF5_SIGNATURE = b"\x89HDF"
-COMPRESSED_GROUPS = "draws", "chain_state"
+COMPRESSED_GROUPS = "draws", "chain_state", "attributes"
 PROBLEM_OPTIONS = "direction", "weight_as", "sides_apart"
+NETWORK_FACTS = "directed", "weighted", "notes", "attribute_notes", "sides"
 RUN_FACTS = "structure", "skipped_sampling", "device", "seconds", "choosing"
 # By version: what turns its facts and arrays into those of the next.
 MIGRATIONS: dict[int, Callable[[dict, dict], tuple[dict, dict]]] = {
     1: lambda facts, arrays: (facts | {"trails": {}}, arrays),
     2: lambda facts, arrays: (_as_version_3(facts), arrays),
+    3: lambda facts, arrays: (_as_version_4(facts), arrays),
 }
 
 
@@ -148,13 +160,20 @@ def _as_version_3(facts: dict[str, Any]) -> dict[str, Any]:
     return facts | {"priors": priors, "boundaries": [], "run": facts["run"] | {"choosing": False}}
 
 
+def _as_version_4(facts: dict[str, Any]) -> dict[str, Any]:
+    """Earlier facts, with no attributes and no titles of the sides but those in the names."""
+    return facts | {"attributes": [], "network": facts["network"] | {"attribute_notes": [], "sides": None}}
+
+
 def _flatten(record: Record) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
     problem, run, network = record.problem, record.run, record.problem.network
     partitions = {name: found for name, found in {"best": run.best, "cut": record.cut}.items() if found}
+    attributes = [encode_attribute(str(title), values) for title, values in network.attributes.items()]
     facts = {
         "names": list(map(encode_name, network.names.tolist())),
         "layers": list(map(encode_name, network.layers)),
-        "network": {"directed": network.directed, "weighted": network.weighted, "notes": network.notes},
+        "network": {name: getattr(network, name) for name in NETWORK_FACTS},
+        "attributes": [description for description, _ in attributes],
         "problem": {"model": problem.likelihood.name} | {name: getattr(problem, name) for name in PROBLEM_OPTIONS},
         "priors": {name: encode_prior(prior) for name, prior in problem.priors.by_name().items()},
         "held_names": encode_name(problem.held_names),
@@ -178,6 +197,8 @@ def _flatten(record: Record) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]
         "partitions": {"vertices": problem.evidence.heads, "held": problem.held, "start": problem.start}
         | {name: found.labels for name, found in partitions.items()},
     }
+    if attributes:
+        arrays["attributes"] = {f"values_{place}": values for place, (_, values) in enumerate(attributes)}
     if run.searches:
         arrays["searches"] = _flatten_candidates(run.searches.found) | {"done": run.searches.done}
     for first, trail in run.trails.items():
@@ -203,12 +224,19 @@ def _rebuild(
     size, layer_names = len(names), decode_name(facts["layers"])
     stacked = sparse.csr_array((links["weights"], links["targets"], links["starts"]), (size * len(layer_names), size))
     stacked.check_format(full_check=True)
+    columns = {
+        description["name"]: decode_attribute(description, arrays["attributes"][f"values_{place}"])
+        for place, description in enumerate(facts["attributes"])
+    }
     network = Network(
         names=names,
         layers={name: stacked[place * size : (place + 1) * size] for place, name in enumerate(layer_names)},
         second_side=links["second_side"].astype(bool) if "second_side" in links else None,
-        **facts["network"] | {"notes": tuple(facts["network"]["notes"])},
+        attributes=pd.DataFrame(columns, names),
+        **{name: decode_name(fact) for name, fact in facts["network"].items()},
     )
+    if network.sides is None:
+        network = dataclasses.replace(network, sides=titles_of_sides(network) or UNTITLED_SIDES)
     priors = Priors(**{name: decode_prior(prior) for name, prior in facts["priors"].items()})
     known = {"held": labels.get("held"), "held_names": decode_name(facts["held_names"]), "start": labels.get("start")}
     partitions = {

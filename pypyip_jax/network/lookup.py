@@ -13,7 +13,7 @@ from pypyip_jax.network.escaping import parse_literal
 from pypyip_jax.network.names import as_index
 from pypyip_jax.network.network import Network
 from pypyip_jax.network.spellings import MISSING, Spellings
-from pypyip_jax.network.titles import find_ends
+from pypyip_jax.network.titles import find_ends, places_of
 
 ON_BOTH_SIDES = -2
 ARRAYS = pd.Index, pd.Series, np.ndarray
@@ -145,6 +145,24 @@ class Lookup:
         names = bare_names(self.network)
         sides = (np.flatnonzero(self.network.second_side == side) for side in (0, 1))
         return [(vertices, Spellings(as_index(names[vertices]))) for vertices in sides]
+
+
+def attribute_called(network: Network, wanted: Any) -> pd.Series:
+    """One of a network's attributes, by its name."""
+    titles = attribute_names(network)
+    if len(places := places_of(titles, wanted)) != 1:
+        raise InputError(f"There is no attribute {wanted!r}. The attributes are: {', '.join(map(repr, titles[:40]))}.")
+    return network.attributes.iloc[:, places[0]]
+
+
+def attribute_names(network: Network) -> list[str]:
+    """The names of a network's attributes. If it has none, an `InputError` says how to give some."""
+    if network.attributes.columns.empty:
+        raise InputError(
+            "This fit has no attributes. Give `attributes` (--attributes) to `fit`, or add them with "
+            "`fit.with_attributes(table)`."
+        )
+    return network.attributes.columns.tolist()
 
 
 def titles_of_sides(network: Network) -> tuple[str, ...]:

@@ -1,12 +1,14 @@
 """`Network`: named vertices and their distinct links."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+
+UNTITLED_SIDES = "row", "column"
 
 
 @dataclass(frozen=True, repr=False)
@@ -21,6 +23,10 @@ class Network:
         weighted: Whether the matrices hold weights. Otherwise they hold ones.
         second_side: For two-mode data, whether each vertex is on the side of the targets or columns. Otherwise None.
         notes: How the input was read, and what was left out.
+        attributes: A DataFrame by vertex name, with a column of categories or numbers for each attribute that was
+            asked for.
+        attribute_notes: How the attributes were read, and which names did not match.
+        sides: What the two sides of two-mode data are called: the titles of their columns, or "row" and "column".
 
     Examples:
         >>> from pypyip_jax import read_network
@@ -35,6 +41,13 @@ class Network:
     weighted: bool
     second_side: np.ndarray | None
     notes: tuple[str, ...]
+    attributes: pd.DataFrame = field(default_factory=pd.DataFrame)
+    attribute_notes: tuple[str, ...] = ()
+    sides: tuple[str, str] = UNTITLED_SIDES
+
+    def __post_init__(self) -> None:
+        if self.attributes.index is not self.names:
+            object.__setattr__(self, "attributes", self.attributes.reindex(self.names))
 
     @property
     def two_mode(self) -> bool:
@@ -68,7 +81,7 @@ class Network:
             "layers": len(self.layers),
             "self_loops": self_loops,
             "isolated_vertices": int((~self.linked).sum()),
-            "notes": list(self.notes),
+            "notes": [*self.notes, *self.attribute_notes],
         }
 
     @cached_property
@@ -84,4 +97,4 @@ class Network:
         counts = {"self loops": facts["self_loops"], "isolated vertices": facts["isolated_vertices"]}
         kinds += [f"{name}: {count:,}" for name, count in counts.items() if count]
         size = f"{facts['vertices']:,} vertices, {facts['edges']:,} edges"
-        return "\n".join([f"{size} ({', '.join(kinds)})", *self.notes])
+        return "\n".join([f"{size} ({', '.join(kinds)})", *facts["notes"]])

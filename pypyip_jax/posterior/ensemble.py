@@ -79,9 +79,11 @@ class Ensemble:
     def matched(self) -> np.ndarray:
         """The kept draws' labels, chains × draws × heads, numbered like `labels`; −1 where no community matches."""
         labels = self.draws.labels
-        return match_draws(
-            labels.reshape(-1, labels.shape[-1]), self.labels, coarse=self.is_coarser, held=self.problem.held
-        ).reshape(labels.shape)
+        return self.match(labels.reshape(-1, labels.shape[-1])).reshape(labels.shape)
+
+    def match(self, draws: np.ndarray) -> np.ndarray:
+        """These draws × heads, numbered like `labels`; −1 where no community matches."""
+        return match_draws(draws, self.labels, coarse=self.is_coarser, held=self.problem.held)
 
     @cached_property
     def convergence(self) -> Convergence:

@@ -13,14 +13,16 @@ from pypyip_jax.errors import InputError
 from pypyip_jax.inference.record import SAMPLE_STATS, Record
 from pypyip_jax.model.catalogue import ByQuantity
 from pypyip_jax.network.network import Network
-from pypyip_jax.options import whole_number
+from pypyip_jax.options import check_choice, whole_number
 from pypyip_jax.posterior import checks, flows, inference_data, membership, patterns, scores
+from pypyip_jax.posterior.enrichment import Enrichment
 from pypyip_jax.posterior.ensemble import Ensemble
 from pypyip_jax.posterior.hierarchy import Hierarchy, build_hierarchy
 from pypyip_jax.posterior.linking import Linking
 from pypyip_jax.posterior.links import LinkScorer
 from pypyip_jax.posterior.modes import Modes, find_modes
 from pypyip_jax.posterior.placing import place
+from pypyip_jax.posterior.roles import member_lists, role_table
 
 Names = Any  # one vertex, or several
 Table = TypeVar("Table")
@@ -92,14 +94,47 @@ class Estimates:
     @property
     @_copied
     def communities(self) -> pd.DataFrame:
-        """Each community's size, mean confidence, share of links inside, and whether it links inward or outward."""
+        """Each community's size, mean confidence, share of links inside, and whether it links inward or outward.
+
+        Two-mode data add the members on each side, `size_1` and `size_2`. Attributes add what is `enriched` in it.
+        """
         by_community = self.confidence.groupby(self.labels.to_numpy(float, na_value=np.nan))
         table = by_community.agg(size="size", confidence="mean")
         table = pd.concat([table.reset_index(drop=True), self._linking.table], axis=1)
         if (held := self._problem.held) is not None:
             communities = self.ensemble.labels[held >= 0][np.unique(held[held >= 0], return_index=True)[1]]
             table["known"] = pd.Series(self._problem.held_names, communities, object)
+        if (second_side := self.network.second_side) is not None:
+            second = np.bincount(self.ensemble.labels, second_side[self._problem.evidence.heads]).astype(int)
+            table["size_1"], table["size_2"] = table["size"] - second, second
+        if len(self.network.attributes.columns):
+            table["enriched"] = self._enrichment.descriptions()
         return table.rename_axis("community")
+
+    @property
+    @_copied
+    def members(self) -> pd.DataFrame:
+        """Each community's members as a list of names, best-linked first. Two-mode data have a column for each side.
+
+        Examples:
+            >>> fit.members.at[0, "plant"]  # doctest: +SKIP
+        """
+        return member_lists(self.network, self._problem.by_vertex(self.ensemble.labels), self.roles["degree"])
+
+    @property
+    @_copied
+    def roles(self) -> pd.DataFrame:
+        """Each vertex's `degree`, `within_module_degree` z, `participation` coefficient c, and its `role` by those.
+
+        They count distinct neighbours, whatever the direction, layer or weight. In two-mode data, z compares a vertex
+        with the members on its own `side`.
+
+        Examples:
+            >>> fit.roles.query("role == 'connector'")  # doctest: +SKIP
+        """
+        table = role_table(self.network, self._problem.by_vertex(self.ensemble.labels))
+        table.insert(0, "community", self.labels.array)
+        return table
 
     @cached_property
     def kind(self) -> str:
@@ -266,6 +301,34 @@ class Estimates:
             A `table` of the observed and simulated statistics with their p-values, and the `replicates`.
         """
         return checks.check(self.ensemble, kind, replicates, statistics, whole_number("seed", seed, 0))
+
+    # Attributes
+
+    def enrichment(
+        self,
+        attribute: str | None = None,
+        *,
+        kind: Literal["categories", "numbers"] | None = None,
+        probability: float = 0.9,
+    ) -> pd.DataFrame:
+        """Which values of an attribute are commoner in each community than chance would have it, or higher or lower.
+
+        Args:
+            attribute: A column of `network.attributes`; by default all, one below the other.
+            kind: Test it as "categories" or as "numbers", whichever way it was read.
+            probability: The share of the draws between `lower` and `upper`.
+
+        Returns:
+            For categories, a row for each `community` and `value`, with its `count`, the count `expected`, and their
+                ratio `fold`. For numbers, a row for each community, with its `median`, the `overall_median`, and
+                "higher" or "lower" as its `value`. Both have an `effect` from −1 to 1, its interval over the draws
+                from `lower` to `upper`, the p-value `p` and the false discovery rate `q`.
+
+        Examples:
+            >>> fit.enrichment("department").query("q < 0.05")  # doctest: +SKIP
+        """
+        check_choice("kind", kind, [None, "categories", "numbers"])
+        return self._enrichment.table(attribute, kind, _probability(probability))
 
     # Who links to whom
 
@@ -439,6 +502,10 @@ class Estimates:
             else:
                 sets[label].add(name)
         return sets
+
+    @cached_property
+    def _enrichment(self) -> Enrichment:
+        return Enrichment(self.ensemble)
 
     @cached_property
     def _linking(self) -> Linking:

@@ -35,7 +35,7 @@ def test_arviz_opens_the_file(lesmis_fit, saved):
     np.testing.assert_array_equal(data.posterior["beta"], lesmis_fit.to_arviz().posterior["beta"])
     assert data.sample_stats["lp"].dims == ("chain", "draw")
     with xarray.open_dataset(saved, engine="h5netcdf") as root:
-        assert (root.attrs["format_version"], root.attrs["seed"], root.attrs["device"]) == (3, 0, "cpu")
+        assert (root.attrs["format_version"], root.attrs["seed"], root.attrs["device"]) == (4, 0, "cpu")
 
 
 def test_names_layers_and_what_is_known_survive(tmp_path):

@@ -123,7 +123,7 @@ def column_called(columns: list[Column], wanted: Any, role: str) -> Column:
     for names in [column.title for column in columns], [column.place + 1 for column in columns]:
         if len(places := places_of(names, wanted)) == 1:
             return columns[places[0]]
-    raise _choice(f"There is no one column {wanted!r}.", role, columns)
+    raise choice(f"There is no one column {wanted!r}.", role, columns)
 
 
 def vertex_column(columns: list[Column], label: Column | None) -> Column:
@@ -143,7 +143,7 @@ def vertex_column(columns: list[Column], label: Column | None) -> Column:
         rivals = [column for column in columns if column not in (*counters, label) and _could_be_vertices(column)]
         if rivals:
             problem = f"Only the row numbers match the network's vertices; the column {rivals[0].called!r} does not."
-            raise _choice(problem, "vertex", [counters[0], *rivals])
+            raise choice(problem, "vertex", [counters[0], *rivals])
         return counters[0]
     most = max(column.matches for column in named)
     named = [column for column in named if 2 * column.matches >= most]
@@ -159,7 +159,7 @@ def vertex_column(columns: list[Column], label: Column | None) -> Column:
     is_plain |= best is not columns[-1] and best.matches >= NEARLY_ALL * len(best.distinct)
     rivals = [column for column in named + counters * (not is_plain) if _name_different_vertices(column, best)]
     if rivals:
-        raise _choice("More than one column could name the vertices.", "vertex", [best, *rivals])
+        raise choice("More than one column could name the vertices.", "vertex", [best, *rivals])
     return best
 
 
@@ -175,7 +175,7 @@ def label_column(columns: list[Column], vertex: Column, *, is_words: bool) -> Co
         return titled[0]
     if len(others) == 1 and not _is_row_names(others[0], vertex):
         if _lists_other_vertices(others[0], vertex):
-            raise _choice("Both columns list vertices, so neither is plainly one of labels.", "label", columns)
+            raise choice("Both columns list vertices, so neither is plainly one of labels.", "label", columns)
         return others[0]
     candidates = titled or [
         column
@@ -185,7 +185,7 @@ def label_column(columns: list[Column], vertex: Column, *, is_words: bool) -> Co
         and not (column.place < vertex.place and (column.counts_rows or _numbers_rows(column, columns)))
     ]
     if not candidates:
-        raise _choice("No column is plainly one of labels.", "label", others)
+        raise choice("No column is plainly one of labels.", "label", others)
     grouping = [column for column in candidates if not (column.looks_like_names or _is_display_name(column, columns))]
     if not titled and any(column.groups.max() > 0 for column in grouping):
         candidates = grouping
@@ -199,7 +199,7 @@ def label_column(columns: list[Column], vertex: Column, *, is_words: bool) -> Co
         is_text = not first.is_numeric and bool(first.title or not is_words)
         if not titled and (is_text or not any(column.groups.any() for column in rest)):
             return first
-    raise _choice("More than one column could hold the labels.", "label", candidates)
+    raise choice("More than one column could hold the labels.", "label", candidates)
 
 
 def is_one_label(words: list[Column]) -> bool:
@@ -264,7 +264,8 @@ def _name_different_vertices(first: Column, second: Column) -> bool:
     return bool((first.vertices != second.vertices)[both].any())
 
 
-def _choice(problem: str, role: str, columns: list[Column]) -> InputError:
+def choice(problem: str, role: str, columns: list[Column]) -> InputError:
+    """The message that asks the user to choose among these columns for a role."""
     shown = (f"{column.called} ({', '.join(map(str, column.distinct[:2]))[:40]}, ...)" for column in columns[:12])
     return InputError(
         f"{problem} Name the right one with `LabelTable(..., {role}=...)` (--{role}-column): {'; '.join(shown)}."

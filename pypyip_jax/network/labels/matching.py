@@ -35,7 +35,7 @@ def label_vertices(lookup: Lookup, labels: Any, option: str, *, must_exist: bool
         given, side = read_labels(table, lookup, must_exist=must_exist), table.side
     else:
         given, side = GivenLabels(_by_name(labels, names, option)), None
-    places = _places(lookup, given, side, option)
+    places = places_of_names(lookup, given.labels.index, given.second_side, side, option)
     has_label = given.labels.notna().to_numpy()
     strangers = given.labels.index[has_label & (places < 0)]
     if must_exist and len(strangers):
@@ -47,14 +47,7 @@ def label_vertices(lookup: Lookup, labels: Any, option: str, *, must_exist: bool
         )
     kept = has_label & (places >= 0)
     places, values = places[kept], given.labels.to_numpy(object)[kept]
-    if not len(places):
-        raise InputError(f"`{option}` labels no vertex of the network, whose first is {lookup.first_name!r}.")
-    if len(places) < SLIVER * min(has_label.sum(), len(names)):
-        raise InputError(
-            f"Only {len(places):,} of the {has_label.sum():,} names in `{option}` are among the network's "
-            f"{len(names):,} vertices: {strangers.tolist()[0]!r} is not. Name them like its first, "
-            f"{lookup.first_name!r}, or leave out those that it lacks."
-        )
+    check_overlap(lookup, len(places), strangers, option)
     by_vertex = np.full(len(names), None, object)
     by_vertex[places] = values
     if (clash := by_vertex[places] != values).any():
@@ -62,6 +55,19 @@ def label_vertices(lookup: Lookup, labels: Any, option: str, *, must_exist: bool
         raise InputError(f"`{option}` gives the vertex {name!r} two labels. Keep one of them.")
     codes, distinct = pd.factorize(by_vertex)
     return Labelling(codes, pd.Index(distinct, tupleize_cols=False), strangers)
+
+
+def check_overlap(lookup: Lookup, matches: int, strangers: pd.Index, option: str) -> None:
+    """Refuse names of which so few are vertices that those match by accident."""
+    given, vertices = matches + len(strangers), len(lookup.network.names)
+    if not matches:
+        raise InputError(f"`{option}` labels no vertex of the network, whose first is {lookup.first_name!r}.")
+    if matches < SLIVER * min(given, vertices):
+        raise InputError(
+            f"Only {matches:,} of the {given:,} names in `{option}` are among the network's "
+            f"{vertices:,} vertices: {strangers.tolist()[0]!r} is not. Name them like its first, "
+            f"{lookup.first_name!r}, or leave out those that it lacks."
+        )
 
 
 def _by_name(labels: Any, names: pd.Index, option: str) -> pd.Series:
@@ -80,13 +86,14 @@ def _by_name(labels: Any, names: pd.Index, option: str) -> pd.Series:
     return pd.Series(labels, names)
 
 
-def _places(lookup: Lookup, given: GivenLabels, side: str | None, option: str) -> np.ndarray:
+def places_of_names(
+    lookup: Lookup, names: pd.Index, second_side: np.ndarray | None, side: str | None, option: str
+) -> np.ndarray:
     """The vertex of each name. Bare names that both sides have go to the side that is stated, or that alone fits."""
-    names = given.labels.index
     if side is not None:
         return lookup.find(names, _stated_side(lookup, side))
-    if given.second_side is not None:
-        return np.where(given.second_side, lookup.find(names, 1), lookup.find(names, 0))
+    if second_side is not None:
+        return np.where(second_side, lookup.find(names, 1), lookup.find(names, 0))
     places = lookup.find(names, None if names.name is None else lookup.side_titled(names.name))
     if not (places == ON_BOTH_SIDES).any():
         return places

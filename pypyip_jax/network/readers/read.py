@@ -10,8 +10,9 @@ from scipy import sparse
 
 from pypyip_jax.errors import InputError
 from pypyip_jax.network import datasets
+from pypyip_jax.network.attributes.describe import described
 from pypyip_jax.network.network import Network
-from pypyip_jax.network.readers.common.links import Links, ReadOptions, assemble
+from pypyip_jax.network.readers.common.links import Links, OwnAttributes, ReadOptions, assemble
 from pypyip_jax.network.readers.common.matrix import read_matrix
 from pypyip_jax.network.readers.formats import read_file
 from pypyip_jax.network.readers.graphs.graph import read_igraph, read_networkx
@@ -21,12 +22,14 @@ from pypyip_jax.options import check_option_names
 from pypyip_jax.paths import as_path
 
 
-def read_network(network: Any, **options: Any) -> Network:
+def read_network(network: Any, *, attributes: Any = None, **options: Any) -> Network:
     """Read a network from a file, a dataset, a graph, a matrix, a DataFrame or lists of ends.
 
     Args:
         network: A path; the name of a dataset; a networkx or igraph graph; a SciPy or NumPy matrix; a DataFrame;
             a tuple `(sources, targets)` or `(sources, targets, weights)`; or a list of pairs.
+        attributes: What is known of the vertices: a file, a DataFrame or Series by vertex name, or a `LabelTable`.
+            True takes a graph's own, and a list of names some of those. False drops those of a `Network`.
         **options: How to read it. Most input needs none, and a message names the one that settles a doubt.
 
     Keyword Args:
@@ -54,15 +57,17 @@ def read_network(network: Any, **options: Any) -> Network:
         >>> read_network((["a", "b"], ["b", "c"]))
         3 vertices, 2 edges (undirected)
     """
-    check_option_names(options, vars(ReadOptions()))
+    check_option_names(options, [*vars(ReadOptions()), "attributes"])
     chosen = ReadOptions(**options)
     if isinstance(network, Network):
-        if chosen != ReadOptions():
+        if chosen != ReadOptions(decimal=None if attributes is None else chosen.decimal):
             raise InputError("This network is already read. Give the options for reading it to `read_network`.")
-        return network
+        return described(network, attributes, None, chosen.decimal)
     if isinstance(network, str) and network in datasets.names() and not Path(network).is_file():
-        return datasets.load(network, **options).network
-    return assemble(_read_links(network, chosen), chosen)
+        dataset = datasets.load(network, **options)
+        return described(dataset.network, attributes, OwnAttributes(lambda: dataset.labels.to_frame()), chosen.decimal)
+    links = _read_links(network, chosen)
+    return described(assemble(links, chosen), attributes, links.own_attributes, chosen.decimal)
 
 
 def _read_links(network: Any, options: ReadOptions) -> Links:

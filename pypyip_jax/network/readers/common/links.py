@@ -1,8 +1,9 @@
 """What every reader takes and returns, `ReadOptions` and `Links`, and the last step from these to a `Network`."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from scipy import sparse
 
 from pypyip_jax.errors import InputError
 from pypyip_jax.network.names import as_index, number_ends
-from pypyip_jax.network.network import Network
+from pypyip_jax.network.network import UNTITLED_SIDES, Network
 from pypyip_jax.network.spellings import merge_spellings
 
 # np.corrcoef, among others, is symmetric only to rounding.
@@ -48,6 +49,13 @@ class ReadOptions:
         return [title for title in (self.source, self.target, self.weight, self.layer) if isinstance(title, str)]
 
 
+class OwnAttributes(NamedTuple):
+    """The attributes that came with a graph's vertices. They are tabulated only if a user asks for them."""
+
+    table: Callable[[], pd.DataFrame]  # by vertex name
+    is_text: bool = False  # whether the format writes numbers as text
+
+
 @dataclass(frozen=True)
 class Links:
     """The links that a reader found, by vertex number, with repeats and in any order."""
@@ -60,6 +68,8 @@ class Links:
     directed: bool | np.ndarray | None = None  # what the format or object states, of all links or of each
     second_side: np.ndarray | None = None  # of two-mode data: true for the columns, or the targets
     notes: tuple[str, ...] = ()
+    sides: tuple[str, str] = UNTITLED_SIDES
+    own_attributes: OwnAttributes | None = None
 
     def with_notes(self, *notes: str) -> "Links":
         """These links with further notes, in front of their own."""
@@ -83,7 +93,8 @@ def two_mode_links(first: pd.Index, second: pd.Index, sides: tuple[str, str], so
     names = [*first, *second]
     if not first.intersection(second).empty:
         names = [(side, name) for side, own in zip(sides, (first, second), strict=True) for name in own]
-    return Links(as_index(names), sources, targets + len(first), second_side=np.arange(len(names)) >= len(first))
+    second_side = np.arange(len(names)) >= len(first)
+    return Links(as_index(names), sources, targets + len(first), second_side=second_side, sides=sides)
 
 
 def link_ends(sources: pd.Series, targets: pd.Series, texts: np.ndarray | None, sides: tuple[str, str] | None) -> Links:
@@ -122,7 +133,7 @@ def assemble(links: Links, options: ReadOptions) -> Network:
     if directed and all(map(is_symmetric, layers.values())):
         layers, directed = {name: sparse.triu(matrix, format="csr") for name, matrix in layers.items()}, False
         notes += ("Every arc is returned, so the network is taken as undirected.",)
-    return Network(links.names, layers, directed, weights is not None, links.second_side, notes)
+    return Network(links.names, layers, directed, weights is not None, links.second_side, notes, sides=links.sides)
 
 
 def is_symmetric(matrix: sparse.csr_array) -> bool:

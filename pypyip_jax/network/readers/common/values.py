@@ -61,7 +61,7 @@ def as_numbers(values: Any, options: ReadOptions, where: Callable[[int], str], m
         with suppress(TypeError, ValueError):  # unless they are plain numbers
             numbers = pd.Series(values, dtype=values.dtype).to_numpy(float, na_value=0 if marks else np.nan)
     if numbers is None:
-        numbers = _from_text(values, options, where, marks)
+        numbers = parse_numbers(values, options, where, marks)
     if (bad := ~np.isfinite(numbers)).any():
         place = int(bad.argmax())
         raise InputError(
@@ -71,7 +71,8 @@ def as_numbers(values: Any, options: ReadOptions, where: Callable[[int], str], m
     return numbers
 
 
-def _from_text(values: Any, options: ReadOptions, where: Callable[[int], str], marks: bool) -> np.ndarray:
+def parse_numbers(values: Any, options: ReadOptions, where: Callable[[int], str], marks: bool = False) -> np.ndarray:
+    """The number that each text spells, or NaN. The arguments are those of `as_numbers`."""
     codes, distinct = pd.factorize(values)
     texts = [str(value).strip().replace("−", "-") for value in np.asarray(distinct)]
     texts = [MARKS.get(text.lower(), text or "0") if marks or text.lower() in TRUTHS else text for text in texts]

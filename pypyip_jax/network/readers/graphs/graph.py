@@ -4,15 +4,17 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from pypyip_jax.errors import InputError
+from pypyip_jax.network.escaping import EXACT_NAME
 from pypyip_jax.network.names import as_index
 from pypyip_jax.network.readers.common.all_pairs import check_not_all_pairs
-from pypyip_jax.network.readers.common.links import Links, ReadOptions
+from pypyip_jax.network.readers.common.links import Links, OwnAttributes, ReadOptions
 from pypyip_jax.network.readers.common.table import Table
 from pypyip_jax.network.readers.common.values import as_numbers
 from pypyip_jax.network.titles import WEIGHT_TITLES, find_column
@@ -101,17 +103,20 @@ def read_records(
     options: ReadOptions,
     name_attributes: Sequence[str] = (),
     multigraph: bool = False,
+    *,
+    is_text: bool = False,
 ) -> Links:
     """The links of a graph whose vertices have ids. An end that `vertices` lacks is one more vertex.
 
-    A vertex goes by the first of `name_attributes` that it has, or else by its id.
+    A vertex goes by the first of `name_attributes` that it has, or else by its id. With `is_text`, the format writes
+    numbers as text.
     """
     vertices = vertices | {end: {} for edge in edges for end in edge[:2] if end not in vertices}
     number = {vertex: place for place, vertex in enumerate(vertices)}
     named = ((vertex.get(key) for key in name_attributes) for vertex in vertices.values())
     labels = (next(itertools.filterfalse(_is_blank, values), None) for values in named)
     directed = [edge.directed for edge in edges]
-    return read_graph(
+    links = read_graph(
         distinct_names(vertices, labels),
         [(number[edge.source], number[edge.target]) for edge in edges],
         pd.DataFrame([edge.attributes for edge in edges]),
@@ -120,6 +125,7 @@ def read_records(
         options,
         multigraph,
     )
+    return _with_own_attributes(links, list(vertices.values()), vertices, is_text=is_text)
 
 
 def read_networkx(graph: Any, options: ReadOptions) -> Links:
@@ -135,7 +141,8 @@ def read_igraph(graph: Any, options: ReadOptions) -> Links:
     labels = vertices.get("name") or vertices.get(NETWORKX_NAME) or [None] * graph.vcount()
     names, sides = distinct_names(range(graph.vcount()), labels), _side_marks(lambda key: vertices.get(key, [None]))
     edges = pd.DataFrame({name: graph.es[name] for name in graph.es.attributes()})
-    return read_graph(names, graph.get_edgelist(), edges, graph.is_directed(), sides, options)
+    links = read_graph(names, graph.get_edgelist(), edges, graph.is_directed(), sides, options)
+    return _with_own_attributes(links, vertices, range(graph.vcount()))
 
 
 def distinct_names(ids: Iterable[Any], labels: Iterable[Any]) -> pd.Index:
@@ -160,6 +167,24 @@ def holds_weights(titles: Iterable[Any]) -> bool:
 def as_flag(value: Any, default: bool | None = None) -> bool | None:
     """True or False for a value such as 1 or "false", and the `default` for any other."""
     return FLAGS.get(str(value).strip().lower(), default)
+
+
+def _with_own_attributes(links: Links, attributes: Any, ids: Iterable[Any], *, is_text: bool = False) -> Links:
+    """The links with their vertices' attributes, by row or by column, but for those that give a name or a side."""
+
+    def describes(title: str, values: pd.Series) -> bool:
+        if title in (EXACT_NAME, NETWORKX_NAME) or values.isna().all():
+            return False
+        if links.second_side is not None and title in SIDE_ATTRIBUTES and None not in map(as_flag, values):
+            return False
+        texts = list(map(str, values))
+        return all(texts != list(map(str, names)) for names in (ids, links.names))
+
+    def table() -> pd.DataFrame:
+        whole = pd.DataFrame(attributes, links.names, dtype=object).rename(columns=str)
+        return whole.loc[:, [describes(str(title), values) for title, values in whole.items()]]
+
+    return replace(links, own_attributes=OwnAttributes(table, is_text))
 
 
 def _is_blank(label: Any) -> bool:

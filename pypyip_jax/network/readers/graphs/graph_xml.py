@@ -76,7 +76,7 @@ def read_graph_xml(content: Content, options: ReadOptions) -> Links:
         count, edges = len(edges), list(_over_time(edges, options))
         notes += ["Weights that change with time are summed over their periods."] * (len(edges) > count)
     names = ("label",) if document.format == "gexf" else naming_attributes(vertices)
-    return read_records(vertices, edges, options, (EXACT_NAME, *names)).with_notes(*notes)
+    return read_records(vertices, edges, options, (EXACT_NAME, *names), is_text=True).with_notes(*notes)
 
 
 def declared_encoding(data: bytes) -> str | None:
