@@ -15,11 +15,14 @@ if TYPE_CHECKING:
     from pypyip_jax.network.network import Network
     from pypyip_jax.network.readers.read import read_network
     from pypyip_jax.posterior import metrics
+    from pypyip_jax.single_cell import fit_anndata
+    from pypyip_jax.tracking import Change, track
     from pypyip_jax.workflows.running import Interrupted
     from pypyip_jax.workflows.validation import compare, evaluate_links
 
 __all__ = [
     "PYPIP",
+    "Change",
     "Fit",
     "InputError",
     "Interrupted",
@@ -30,12 +33,14 @@ __all__ = [
     "datasets",
     "evaluate_links",
     "fit",
+    "fit_anndata",
     "kernels",
     "load",
     "metrics",
     "model",
     "read_network",
     "simulate",
+    "track",
 ]
 
 # JAX and pandas load on first use, so that `pypyip --help` is instant.
@@ -46,6 +51,8 @@ _HOMES = {
     "network.labels.label_table": ("LabelTable",),
     "network.network": ("Network",),
     "network.readers.read": ("read_network",),
+    "single_cell": ("fit_anndata",),
+    "tracking": ("Change", "track"),
     "workflows.running": ("Interrupted",),
     "workflows.validation": ("compare", "evaluate_links"),
 }

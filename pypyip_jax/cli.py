@@ -36,6 +36,12 @@ Progress = Annotated[bool, Option(help="Show progress on standard error.")]
 Until = Annotated[bool, Option("--until-converged", help="Double the draws until the chains converge.")]
 Budget = Annotated[float | None, Option(help="Stop after this long, with the draws so far.", metavar="SECONDS")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace other results there, and edited files.")]
+Model = Annotated[str, Option(help="auto chooses among the three.", metavar="auto|assortative|affinity|paper")]
+Communities = Annotated[int | None, Option(help="Report this many, by cutting the hierarchy.")]
+Chains = Annotated[int | None, Option(help="By default 4 to 8.")]
+Draws = Annotated[int | None, Option(help="Of each chain; they adapt by default. 0 only searches.")]
+Warmup = Annotated[int | None, Option(help="Sweeps before the first draw; by default half the draws.")]
+Out = Annotated[Path | None, Option(help="A folder for the results. Repeat the command to resume.", metavar="DIR")]
 LABELS = "A table of vertices and their labels"
 
 
@@ -52,7 +58,7 @@ def reading(
     two_mode: Annotated[bool | None, Option("--two-mode", help="The two sides differ, even under one name.")] = None,
     self_loops: Annotated[bool, Option(help="Keep or drop links from a vertex to itself.")] = True,
     sheet: Annotated[
-        str | None, Option(help="The sheet, array or network, where a file has several.", metavar="NAME")
+        str | None, Option(help="The sheet, array or graph, where a file has several.", metavar="NAME")
     ] = None,
     encoding: Annotated[str | None, Option(help="Of a text file, such as cp1250.", metavar="NAME")] = None,
     separator: Annotated[str | None, Option(help="Between the columns of a text file.", metavar="CHARACTER")] = None,
@@ -75,7 +81,18 @@ def modelling(
     weight_as: Annotated[str, Option(help="How weights enter the model.", metavar="classes|counts")] = "classes",
     device: Annotated[str | None, Option(help="By default a GPU for all but small fits.", metavar="cpu|gpu")] = None,
 ) -> None:
-    """The options that `fit` and `compare` share."""
+    """The options that `fit`, `track` and `compare` share."""
+
+
+def describing(
+    attributes: Annotated[
+        str | None, Option(help="A table of what is known of the vertices; true for the graph's own.", metavar="FILE")
+    ] = None,
+    attribute: Annotated[
+        list[str] | None, Option(help="Take only this attribute. May be repeated.", metavar="NAME")
+    ] = None,
+) -> None:
+    """The options that make up `attributes`."""
 
 
 def labelling(
@@ -105,22 +122,18 @@ def taking(*groups: Callable) -> Callable[[Callable], Callable]:
 
 
 @app.command(epilog=CACHE_VARIABLE_HELP)
-@taking(modelling, reading, labelling)
+@taking(describing, modelling, reading, labelling)
 def fit(
     context: typer.Context,
     network: File,
-    out: Annotated[
-        Path | None, Option(help="A folder for the results. Repeat the command to resume.", metavar="DIR")
-    ] = None,
+    out: Out = None,
     overwrite: Overwrite = False,
     seed: Seed = 0,
-    model: Annotated[
-        str, Option(help="auto chooses among the three.", metavar="auto|assortative|affinity|paper")
-    ] = "auto",
-    communities: Annotated[int | None, Option(help="Report this many, by cutting the hierarchy.")] = None,
-    chains: Annotated[int | None, Option(help="By default 4 to 8.")] = None,
-    draws: Annotated[int | None, Option(help="Of each chain; they adapt by default. 0 only searches.")] = None,
-    warmup: Annotated[int | None, Option(help="Sweeps before the first draw; by default half the draws.")] = None,
+    model: Model = "auto",
+    communities: Communities = None,
+    chains: Chains = None,
+    draws: Draws = None,
+    warmup: Warmup = None,
     until_converged: Until = False,
     time_budget: Budget = None,
     start: Annotated[str, Option(help=f"{LABELS} may start the search.", metavar="search|random|FILE")] = "search",
@@ -145,8 +158,54 @@ def fit(
                 _print(found)
 
 
+@app.command(epilog=CACHE_VARIABLE_HELP)
+@taking(describing, modelling, reading, labelling)
+def track(
+    context: typer.Context,
+    networks: Annotated[
+        list[str],
+        Argument(help="A network with --layer; or networks or saved fits, from the earliest.", metavar="FILE..."),
+    ],
+    times: Annotated[
+        list[str] | None,
+        Option("--time", help="Once for each, in order: a file's time, or a value of --layer.", metavar="NAME"),
+    ] = None,
+    out: Out = None,
+    export: Annotated[
+        Path | None, Option(help="An .xlsx file for all tables, or .csv or .parquet for labels.", metavar="FILE")
+    ] = None,
+    overwrite: Overwrite = False,
+    seed: Seed = 0,
+    model: Model = "auto",
+    communities: Communities = None,
+    chains: Chains = None,
+    draws: Draws = None,
+    warmup: Warmup = None,
+    until_converged: Until = False,
+    time_budget: Budget = None,
+    progress: Progress = True,
+    **options: Any,
+) -> None:
+    """Follow communities through time, and print who moved and what split or merged."""
+    with _reporting_errors(compiles=True):
+        from pypyip_jax.display.change.export import check_format
+
+        if export:
+            check_format(export)
+            _check_free(export, overwrite=overwrite)
+        arguments = _arguments(context) | {"times": times or None}
+        del arguments["networks"], arguments["export"]
+        # Saved fits take no options for fitting, so those that were left alone stay out.
+        defaults = {option.name: option.default for option in context.command.params}
+        given = {name: value for name, value in arguments.items() if value != defaults[name]}
+        change = pp.track(networks if len(networks) > 1 else networks[0], **given)
+        _print(change)
+        if export:
+            change.export(export)
+
+
 @app.command()
-@taking(reading)
+@taking(describing, reading, labelling)
 def info(context: typer.Context, network: File, as_json: Json = False, **options: Any) -> None:
     """Say how a file is read."""
     with _reporting_errors():
@@ -189,7 +248,7 @@ def extend(
 
 
 @app.command()
-@taking(labelling)
+@taking(describing, labelling)
 def report(
     context: typer.Context,
     saved: Saved,
@@ -200,8 +259,10 @@ def report(
 ) -> None:
     """Write the report of a saved fit."""
     with _reporting_errors():
-        out = out or _report_of(as_path(saved))
-        pp.load(saved).report(out, truth=_arguments(context)["truth"], overwrite=overwrite)
+        out, arguments, found = out or _report_of(as_path(saved)), _arguments(context), pp.load(saved)
+        if arguments["attributes"] is not None:
+            found = found.with_attributes(arguments["attributes"])
+        found.report(out, truth=arguments["truth"], overwrite=overwrite)
         print(f"Wrote {out}", file=sys.stderr)
 
 
@@ -214,9 +275,13 @@ def export(
 ) -> None:
     """Write the tables of a saved fit, or its graph with the communities."""
     with _reporting_errors():
-        if as_path(out).exists() and not overwrite:
-            raise pp.InputError(f"{out} exists. Choose another name, or give --overwrite.")
+        _check_free(out, overwrite=overwrite)
         pp.load(saved).export(out, table)
+
+
+def _check_free(path: Path, *, overwrite: bool) -> None:
+    if as_path(path).exists() and not overwrite:
+        raise pp.InputError(f"{path} exists. Choose another name, or give --overwrite.")
 
 
 def _report_of(saved: Path) -> Path:
@@ -229,13 +294,20 @@ def _report_of(saved: Path) -> Path:
 def _arguments(context: typer.Context) -> dict[str, Any]:
     """A command's options, as keyword arguments of the Python function that it calls."""
     arguments = {name: value for name, value in context.params.items() if name != "as_json"}
-    if (word := str(arguments.get("weight")).lower()) in ("true", "false"):
-        arguments["weight"] = word == "true"
+    for name in "weight", "attributes":
+        if (word := str(arguments.get(name)).lower()) in ("true", "false"):
+            arguments[name] = word == "true"
+    titles = list(arguments.pop("attribute", None) or ())
     given = {name: arguments.pop(name, None) for name in inspect.signature(labelling).parameters}
     fields = {re.sub("^label_(?!column)|_column$", "", name): given[name] for name in given if given[name] is not None}
     tables = [name for name in ("known", "start", "truth") if arguments.get(name) not in (None, "search", "random")]
-    if fields and not tables:
-        raise pp.InputError("The options for a table of labels need one: give --known, --start or --truth.")
+    if isinstance(file := arguments.get("attributes"), str):
+        own = {} if tables else fields  # beside a table of labels, they describe that one
+        arguments["attributes"] = pp.LabelTable(file, **own | ({"label": titles} if titles else {}))
+    elif fields and not tables:
+        raise pp.InputError("The options for a table need one: give --attributes, --known, --start or --truth.")
+    elif titles:
+        arguments["attributes"] = titles
     return arguments | {name: pp.LabelTable(arguments[name], **fields) for name in tables if fields}
 
 

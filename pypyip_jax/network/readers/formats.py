@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from pypyip_jax.errors import InputError
 from pypyip_jax.network.readers.common.links import Links, ReadOptions
+from pypyip_jax.network.readers.graphs.cells import read_h5ad
 from pypyip_jax.network.readers.graphs.gml import read_gml
 from pypyip_jax.network.readers.graphs.graph_json import read_graph_json
 from pypyip_jax.network.readers.graphs.graph_xml import declared_encoding, read_graph_xml
@@ -40,7 +41,7 @@ def _refusal(message: str) -> Callable[[Content, ReadOptions], Links]:
     return refuse
 
 
-PARQUET, WORKBOOK, DELIMITED = "Parquet", "an Excel workbook", "delimited text"
+PARQUET, WORKBOOK, DELIMITED, ANNDATA = "Parquet", "an Excel workbook", "delimited text", "AnnData"
 _NEWER_MATLAB = (
     "It is in MATLAB's format 7.3 or Octave's text format, which cannot be read. "
     "Save it there with save('network.mat', 'A', '-v7')."
@@ -65,6 +66,7 @@ FORMATS = {
     "a pickle": Format(rb"\x80[\x02-\x05]", _refusal(PICKLED), binary=True),
     "MATLAB 7.3 or Octave": Format(rb"(?s).{124}\0\x02IM|# Created by Octave", _refusal(_NEWER_MATLAB), binary=True),
     PARQUET: Format(rb"PAR1\x15", read_parquet, binary=True),
+    ANNDATA: Format(rb"\x89HDF\r\n", read_h5ad, binary=True),
     "NumPy's .npy": Format(rb"\x93NUMPY", read_npy, binary=True),
     "NumPy's .npz": Format(rb"(?s)PK\x03\x04.{26}[^\0-\x1f]{1,255}?\.npy", read_npz, binary=True),
     "MATLAB's .mat": Format(rb"(?s).{124}(\0\x01IM|\x01\0MI)", read_mat, binary=True),
@@ -90,6 +92,9 @@ FORMATS = {
 def read_file(path: Path, options: ReadOptions) -> Links:
     """The links of a file, with the vertices in the order of their names, whatever the order of its rows."""
     try:
+        if path.suffix.lower() == ".h5ad" and path.is_file():  # often gigabytes, of which the graph is a small part
+            with parsing(ANNDATA):
+                return read_h5ad(path, options).with_notes(f"Read as {ANNDATA}.").in_name_order()
         content, notes = unpack(path), tuple[str, ...]()
         if not (kind := format_of(content, binary=True)):
             content, notes = as_utf8(content, options.encoding or declared_encoding(content.data))

@@ -1,0 +1,1 @@
+"""Change over time, as text, files, a report and a plot."""
