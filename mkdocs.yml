@@ -24,6 +24,8 @@ nav:
       - datasets.md
       - output.md
       - posterior.md
+      - tracking.md
+      - anndata.md
       - arviz.md
       - extensions.md
       - files.md

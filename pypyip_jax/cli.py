@@ -193,7 +193,7 @@ def track(
         if export:
             check_format(export)
             _check_free(export, overwrite=overwrite)
-        arguments = _arguments(context) | {"times": times or None}
+        arguments: dict[str, Any] = _arguments(context) | {"times": times or None}
         del arguments["networks"], arguments["export"]
         # Saved fits take no options for fitting, so those that were left alone stay out.
         defaults = {option.name: option.default for option in context.command.params}
@@ -302,8 +302,10 @@ def _arguments(context: typer.Context) -> dict[str, Any]:
     fields = {re.sub("^label_(?!column)|_column$", "", name): given[name] for name in given if given[name] is not None}
     tables = [name for name in ("known", "start", "truth") if arguments.get(name) not in (None, "search", "random")]
     if isinstance(file := arguments.get("attributes"), str):
-        own = {} if tables else fields  # beside a table of labels, they describe that one
-        arguments["attributes"] = pp.LabelTable(file, **own | ({"label": titles} if titles else {}))
+        own = {} if tables else dict(fields)  # beside a table of labels, they describe that one
+        if titles:
+            own["label"] = titles
+        arguments["attributes"] = pp.LabelTable(file, **own)
     elif fields and not tables:
         raise pp.InputError("The options for a table need one: give --attributes, --known, --start or --truth.")
     elif titles:

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from pypyip_jax.api import Fit, fit, load
@@ -135,7 +135,7 @@ def track(
         change = Change(_ready_fits(items, attributes, fitting))
     else:
         reading = {name: options.pop(name) for name in vars(ReadOptions()) if name in options}
-        read = functools.partial(read_network, layer=layer, attributes=attributes, **reading)
+        read: Callable = functools.partial(read_network, layer=layer, attributes=attributes, **reading)
         networks = {time: read(item) for time, item in items.items()} or slices_of(read(source), times)
         each = functools.partial(fit, overwrite=overwrite, **options)
         fits, choice = fit_in_turn(

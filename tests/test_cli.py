@@ -92,3 +92,31 @@ def test_the_advice_on_a_table_of_labels_can_be_followed(tmp_path, lesmis_fit):
 def test_weights_can_be_declined(tmp_path):
     (tmp_path / "ties.csv").write_text("ego,alter,tie\n1,2,1\n1,3,0\n2,3,1\n")
     assert json.loads(pypyip("info", "ties.csv", "--weight", "false", "--json").stdout)["edges"] == 3
+
+
+def test_attributes_come_from_a_table_or_from_the_graph(tmp_path):
+    graph = nx.karate_club_graph()
+    nx.write_graphml(graph, "club.graphml")
+    rows = [f"{member};{club};{member % 7 + 20.5}" for member, club in graph.nodes(data="club")]
+    (tmp_path / "members.csv").write_text("\n".join(["member;club;age", *rows, "stranger;Officer;30"]))
+    for options, titles in [
+        ([], []),
+        (["--attributes", "true"], ["club"]),
+        (["--attribute", "club"], ["club"]),
+        (["--attributes", "members.csv"], ["club", "age"]),
+        (["--attributes", "members.csv", "--attribute", "age", "--vertex-column", "member"], ["age"]),
+    ]:
+        notes = " ".join(json.loads(pypyip("info", "club.graphml", "--json", *options).stdout)["notes"])
+        assert [title for title in ("club", "age") if f"'{title}' (" in notes] == titles
+    result = pypyip("fit", "club.graphml", "--attributes", "members.csv", "--draws", 0, "--out", "results")
+    assert "Mr. Hi" in result.stdout
+    assert "stranger" in result.stderr
+    assert (tmp_path / "results/communities.csv").read_text().startswith("vertex,community,confidence\n")
+    assert "no attribute 'age'" in pypyip("info", "club.graphml", "--attribute", "age").stderr
+
+
+def test_attributes_can_be_added_to_a_report(tmp_path, lesmis_fit):
+    lesmis_fit.save("fit.nc")
+    lesmis_fit.labels.map("circle {}".format).rename("circle").to_csv("people.csv")
+    assert pypyip("report", "fit.nc", "--attributes", "people.csv").exit_code == 0
+    assert "circle 0" in (tmp_path / "report.html").read_text(encoding="utf-8")

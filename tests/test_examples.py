@@ -42,5 +42,5 @@ def test_notebooks_run_at_a_small_size(tmp_path):
         together.cells += map(nbformat.v4.new_code_cell, sources)
     NotebookClient(together, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
     shown = [output.get("data", {}) for cell in together.cells for output in cell.outputs]
-    assert sum("image/png" in data for data in shown) >= 8
-    assert (tmp_path / "results" / "report.html").exists()
+    assert sum("image/png" in data for data in shown) >= 10
+    assert all((tmp_path / name).exists() for name in ("results/report.html", "change/report.html", "cells.h5ad"))

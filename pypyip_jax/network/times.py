@@ -18,8 +18,10 @@ from pypyip_jax.network.spellings import Spellings
 MOST_TIMES, FEWEST_LINKS = 1000, 5  # the links are those of the median slice
 TIMES_SHOWN = 6
 WEEK = "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"
-YEAR = "january", "february", "march", "april", "may", "june"
-YEAR += "july", "august", "september", "october", "november", "december"
+YEAR = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
 _NUMERIC_DATES = [f"{first}{mark}{second}{mark}%Y" for mark in "/.-" for first, second in (("%d", "%m"), ("%m", "%d"))]
 _NAMED_DATES = "%d %b %Y", "%b %d, %Y", "%b %d %Y", "%d-%b-%Y", "%b %Y", "%b-%Y"

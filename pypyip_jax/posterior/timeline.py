@@ -145,7 +145,7 @@ class Timeline:
             steps[place] = Step(moves.sort_values("probability", ascending=False, kind="stable"), events)
         return steps
 
-    def _stacked(self, tables: dict[int, pd.DataFrame], columns: dict[str, type]) -> pd.DataFrame:
+    def _stacked(self, tables: dict[int, pd.DataFrame], columns: Mapping[str, type]) -> pd.DataFrame:
         """The tables of several times as one, which has these columns even if it is empty."""
         filled = [table.assign(time=place) for place, table in tables.items() if len(table)]
         table = pd.concat(filled, ignore_index=True) if filled else pd.DataFrame(columns=list(columns))

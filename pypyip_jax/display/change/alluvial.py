@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -103,9 +104,9 @@ class _Columns:
 
     def _draw_scale(self, tallest: int) -> None:
         length = MaxNLocator(6, steps=[1, 2, 5, 10], integer=True).tick_values(0, tallest)[1]
+        self.ax.spines["left"].set(visible=True, bounds=(0, length), color=MUTED, position=("outward", 4))
         self.ax.set_yticks([length / 2], [f"{length:,.0f} vertices"], rotation=90, va="center", size="small")
         self.ax.tick_params("y", length=0, labelcolor=MUTED)
-        self.ax.spines["left"].set(visible=True, bounds=(0, length), color=MUTED, position=("outward", 4))
 
     def draw_ribbons(self, passages: pd.DataFrame, earlier: int, later: int) -> None:
         if passages.empty:
@@ -130,7 +131,7 @@ class _Columns:
     def draw_blocks(self) -> None:
         for time, column in self.sizes.items():
             if not len(present := column[column > 0]):
-                words = {"rotation": 90, "ha": "center", "va": "center", "color": MUTED, "size": "small"}
+                words: Any = {"rotation": 90, "ha": "center", "va": "center", "color": MUTED, "size": "small"}
                 self.ax.text(time, 0.5, "no structure found", transform=self.ax.get_xaxis_transform(), **words)
                 continue
             tops, colours = self.tops[time].loc[present.index], colours_of(present.index.to_numpy())
@@ -155,7 +156,10 @@ class _Columns:
                     (at + side * self.half, self.tops.at[community, at] + size / 2),
                     (3 * side, 0),
                     textcoords="offset points",
-                    **{"ha": "right" if starts else "left", "va": "center", "size": 7.5, "color": INK},
+                    ha="right" if starts else "left",
+                    va="center",
+                    size=7.5,
+                    color=INK,
                 )
 
 

@@ -31,6 +31,11 @@ class ChangePage(Page):
         super().__init__(next(iter(timeline.fits.values())))
         self.timeline = timeline
 
+    @property
+    def has_attributes(self) -> bool:
+        """Whether any fit has attributes of its vertices."""
+        return any(len(fit.network.attributes.columns) for fit in self.timeline.fits.values())
+
     def some_times(self, most: int) -> list[int]:
         """The places of all the times, or of this many from the first to the last."""
         count = len(self.timeline.fits)
