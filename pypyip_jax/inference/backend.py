@@ -14,16 +14,18 @@ import numpy as np
 
 from pypyip_jax.errors import InputError
 from pypyip_jax.inference import hosts
-from pypyip_jax.inference.batches import bound_compiled_code, everywhere
+from pypyip_jax.inference.batches import everywhere
 from pypyip_jax.inference.memory import Memory
+from pypyip_jax.inference.programs import bound_compiled_code
 from pypyip_jax.kernels.blocks import chromatic_blocks, stale_blocks
 from pypyip_jax.kernels.gibbs import Schedule
 from pypyip_jax.kernels.sequential import Sequential
-from pypyip_jax.model.arcs import Arcs
+from pypyip_jax.model.arcs import SMALLEST_ARC_AXIS, Arcs, round_up
 from pypyip_jax.model.hyperparameters import Priors
 from pypyip_jax.model.likelihood import Likelihood
 from pypyip_jax.model.special import wide_types
 from pypyip_jax.model.sums import SumsLikelihood
+from pypyip_jax.network.network import Network
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -204,6 +206,12 @@ class Backend:
 def work_of(arcs: Arcs) -> int:
     """The cost of one sweep, in arcs."""
     return len(arcs.heads) + ARCS_PER_VERTEX_OF_WORK * int(arcs.vertex_count)
+
+
+def most_work_of(network: Network) -> int:
+    """A bound on `work_of` the network's arcs, under any model and options."""
+    arcs = round_up(2 * sum(links.nnz for links in network.layers.values()), SMALLEST_ARC_AXIS)
+    return arcs + ARCS_PER_VERTEX_OF_WORK * len(network.names)
 
 
 def choose_devices(arcs: Arcs, chains: int, platform: str | None) -> Sequence[Any]:

@@ -1,12 +1,13 @@
 """A batch of chains: one compiled call for all, sharded over the devices, with a stream of keys for each."""
 
-import gc
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from pypyip_jax.inference.programs import run_compiled
 
 Result = TypeVar("Result")
 
@@ -15,19 +16,6 @@ COMPILER_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
 QUICK_OPTIONS = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
 MOST_ARCS_COMPILED_QUICKLY = 4096
 AXIS = "chains"
-MOST_PROGRAMS = 60
-
-_compiled: list[Any] = []
-_programs: list[str] = []  # one for each compilation
-
-
-def bound_compiled_code() -> None:
-    """Forget the programs once they are many. Each takes hundreds of memory maps, and XLA aborts at Linux's limit."""
-    if len(_programs) > MOST_PROGRAMS:
-        _programs.clear()
-        for function in _compiled:
-            function.clear_cache()
-        gc.collect()
 
 
 def everywhere(devices: Sequence[Any]) -> Any:
@@ -50,33 +38,29 @@ def across_chains(step: Callable[..., Result]) -> Callable[..., Result]:
                 return jax.vmap(one_chain)(own)
             return jax.tree.map(lambda leaf: leaf[None], one_chain(rows(own, 0)))
 
-        _programs.append(step.__name__)
         if mesh is None:
             return on_one_device(own, shared)
         split, whole = PartitionSpec(AXIS), PartitionSpec()
         sharded = jax.shard_map(on_one_device, mesh=mesh, in_specs=(split, whole), out_specs=split, check_vma=False)
         return sharded(own, shared)
 
-    batched.__name__ = step.__name__
-    usual, quick = (
-        jax.jit(batched, static_argnums=(2, 3), compiler_options=COMPILER_OPTIONS | more)
-        for more in ({}, QUICK_OPTIONS)
-    )
-    _compiled.extend([usual, quick])
+    name = f"{step.__module__}.{step.__qualname__}"
 
     def call(own: Any, *shared: Any, **static: Any) -> Result:
-        mesh, options = getattr(shared[0].degrees.sharding, "mesh", None), tuple(static.items())
-        compiled = quick if len(shared[0].heads) <= MOST_ARCS_COMPILED_QUICKLY else usual
+        place, is_small = shared[0].degrees.sharding, len(shared[0].heads) <= MOST_ARCS_COMPILED_QUICKLY
+        mesh, options = getattr(place, "mesh", None), COMPILER_OPTIONS | (QUICK_OPTIONS if is_small else {})
+
+        def compiled(own: Any) -> Result:
+            return run_compiled(batched, name, (own, shared), (tuple(static.items()), mesh), place.device_set, options)
+
         if mesh is None:
-            return compiled(own, shared, options, None)
+            return compiled(own)
         chains, first, split = _count(own), mesh.devices[0], NamedSharding(mesh, PartitionSpec(AXIS))
         if chains % mesh.size == 0:
-            return compiled(jax.device_put(own, split), shared, options, mesh)
+            return compiled(jax.device_put(own, split))
         # Copies of the last chain fill up the last device.
         filled = rows(jax.device_put(own, first), np.minimum(np.arange(chains + -chains % mesh.size), chains - 1))
-        return rows(
-            jax.device_put(compiled(jax.device_put(filled, split), shared, options, mesh), first), slice(chains)
-        )
+        return rows(jax.device_put(compiled(jax.device_put(filled, split)), first), slice(chains))
 
     return call
 

@@ -40,6 +40,11 @@ def host_memory() -> int:
     return min(limits)
 
 
+def processes_that_fit() -> int:
+    """How many processes this machine has memory for, if each fits small networks."""
+    return int(USABLE_SHARE * host_memory() / PROCESS_BYTES[True]) - 1
+
+
 def for_labels(chains: int, draws: int, vertices: int) -> int:
     """The host's bytes for the labels of searches and draws, or a refusal."""
     size = BYTES_PER_KEPT_LABEL * chains * vertices * (1 + min(draws, room_for(chains, vertices)))

@@ -15,7 +15,8 @@ STEADY = 0.7  # the share of draws in which an anchor is in its community
 # A vertex gets chances of its own only if the modes differ this much over it, and it is this near the two communities.
 CHANGED, INVOLVED = 0.3, 0.2
 UNSEEN = 0.01  # added to a share, which a few dozen draws cannot show to be 0
-SAME_GROUP = 0.6  # the overlap of two routes' groups, over their union
+IN_GROUP = 0.8  # a vertex's chance of moving; one that is far from both communities has up to a half
+SAME_GROUP = 0.6  # the overlap of two routes' groups, over the larger
 LEAST_SCORE = -8.0
 LEAVES = [f"atlas.{name}" for name in (*Route._fields, "scores")]
 
@@ -48,9 +49,7 @@ class Atlas(NamedTuple):
 
     def offered(self, route: Route, score: float) -> "Atlas":
         """This atlas with the route in place of a worse one for the same group, or else of the worst."""
-        groups, group = (np.ptp(each.chances[..., TARGET], axis=-2) for each in (self.routes, route))
-        overlaps = np.minimum(groups, group).sum(axis=1) / np.maximum(groups, group).sum(axis=1)
-        place = int(overlaps.argmax()) if overlaps.max() > SAME_GROUP else -1
+        place = max(self._places_like(route), default=-1)
         if not score > max(self.scores[place], LEAST_SCORE):
             return self
         parts = [np.array(part) for part in (*self.routes, self.scores)]
@@ -58,6 +57,14 @@ class Atlas(NamedTuple):
             part[place] = value
         *routes, scores = (part[np.argsort(-parts[-1], kind="stable")] for part in parts)
         return Atlas(Route(*routes), scores)
+
+    def score_like(self, route: Route) -> float:
+        """The best score among the routes for the same group."""
+        return self.scores[self._places_like(route)].max(initial=-np.inf)
+
+    def _places_like(self, route: Route) -> np.ndarray:
+        groups, group = (np.ptp(each.chances[..., TARGET], axis=-2) > IN_GROUP for each in (self.routes, route))
+        return np.flatnonzero((groups & group).sum(axis=1) > SAME_GROUP * np.maximum(groups.sum(axis=1), group.sum()))
 
 
 def shares_of(labels: np.ndarray) -> np.ndarray:

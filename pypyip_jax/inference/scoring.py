@@ -6,7 +6,8 @@ import jax
 import numpy as np
 
 from pypyip_jax.inference.backend import local_devices
-from pypyip_jax.inference.batches import across_chains, rows
+from pypyip_jax.inference.batches import QUICK_OPTIONS, across_chains, rows
+from pypyip_jax.inference.programs import run_compiled
 from pypyip_jax.inference.record import Partition
 from pypyip_jax.kernels.maximise import maximise
 from pypyip_jax.model.arcs import Arcs
@@ -19,8 +20,6 @@ from pypyip_jax.model.sums import SumsLikelihood
 
 STEPS, ROUGH_STEPS = 300, 30
 FEWEST_BINS = 1024
-
-_maximise = jax.jit(maximise)
 
 
 def score(
@@ -45,7 +44,8 @@ def score(
         device = min(arcs.degrees.devices(), key=str) if isinstance(likelihood, SumsLikelihood) else cpu
         summary = rows(jax.device_get(_tally(padded[None], *jax.device_put((arcs, likelihood), device))), 0)
         summary = jax.tree.map(_with_usual_bins, summary, is_leaf=lambda part: isinstance(part, Histogram))
-        found = _maximise(summary, priors, jax.tree.map(np.float64, start), ROUGH_STEPS if roughly else STEPS)
+        arguments = summary, priors, jax.tree.map(np.float64, start), ROUGH_STEPS if roughly else STEPS
+        found = run_compiled(maximise, "maximise", arguments, (), {cpu}, QUICK_OPTIONS)
     return Partition(labels, *jax.tree.map(float, found))
 
 

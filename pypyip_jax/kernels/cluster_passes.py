@@ -26,28 +26,35 @@ PASSES_PER_SWEEP = 2
 NO_BID = jnp.iinfo(jnp.int64).min
 
 
-class _Contracted(NamedTuple):
-    """The links between clusters, each from both its ends, and a hash table in which every link has one *cell*."""
+class Contracted(NamedTuple):
+    """The clusters, and their links from both ends. In a hash table, a cluster has one *cell* for each link."""
 
+    clusters: Int[Array, "vertices"]  # each vertex's
+    parents: Int[Array, "vertices"]
+    members: Int[Array, "clusters"]  # one of each
+    own: Float[Array, "clusters rows"]  # its sums
     ends: Int[Array, "links"]  # the vertex at this end
-    clusters: Int[Array, "links"]  # its cluster
-    others: Int[Array, "links"]  # the vertex at the other end
+    others: Int[Array, "links"]  # and at the other
     ties: Int[Array, "links kinds"]  # 0 inside a cluster, and between two parents
-    first_cells: Int[Array, "vertices"]  # by cluster
-    cell_counts: Int[Array, "vertices"]
-    owners: Int[Array, "links"]  # the cluster of each cell
+    first_cells: Int[Array, "clusters"]
+    cell_counts: Int[Array, "clusters"]
+    owners: Int[Array, "cells"]  # the cluster of each
 
     @classmethod
-    def of(cls, clusters: Array, parents: Array, arcs: Arcs, sums: Sums) -> "_Contracted":
-        # Arcs are sorted by tail, so with the tail as this end a vertex's links and cells lie together.
+    def of(cls, clusters: Array, parents: Array, rules: Rules) -> "Contracted":
+        """The network with these clusters, and without the links between two of the `parents`."""
+        arcs, sums, numbers = rules.arcs, rules.sums, jnp.arange(len(clusters), dtype=jnp.int32)
+        members = jnp.zeros_like(numbers).at[jnp.where(arcs.present, clusters, NOTHING)].max(numbers, mode="drop")
+        # Arcs are sorted by tail, so with the tail as this end a vertex's links lie together.
         others, ends, kinds, weights = sums.links_from_both_ends(arcs)
-        own = read(clusters, ends)
-        weights *= (own != read(clusters, others)) & (read(parents, ends) == read(parents, others))
-        counts = _by_cluster(jnp.sign(weights), ends, clusters)
-        ties = weights[:, None] * (kinds[:, None] == jnp.arange(sums.kinds))
-        starts = jnp.zeros(len(ends), jnp.int32).at[jnp.where(counts > 0, before(counts), NOTHING)]
-        owners = lax.cummax(starts.set(jnp.arange(len(clusters), dtype=jnp.int32), mode="drop"))
-        return cls(ends, own, others, ties, before(counts), counts, owners)
+        weights *= (read(clusters, ends) != read(clusters, others)) & (read(parents, ends) == read(parents, others))
+        ties, counts = (
+            weights[:, None] * (kinds[:, None] == jnp.arange(sums.kinds)),
+            _by_cluster(jnp.sign(weights), ends, clusters),
+        )
+        starts = jnp.zeros_like(ends).at[jnp.where(counts > 0, before(counts), NOTHING)].set(numbers, mode="drop")
+        own = sums.by_slot(arcs, clusters, len(clusters))
+        return cls(clusters, parents, members, own, ends, others, ties, before(counts), counts, lax.cummax(starts))
 
     def cell(self, seed: Array, clusters: Array, slots: Array) -> Int[Array, "..."]:
         """The cell in which each of these clusters looks for its ties to a slot."""
@@ -61,7 +68,7 @@ class _Contracted(NamedTuple):
 
         Where two slots meet in a cell, a random link decides, so the one with more links is likelier to be offered.
         """
-        cells = jnp.where(wanted, self.cell(seeds[0], self.clusters, slots), NOTHING)
+        cells = jnp.where(wanted, self.cell(seeds[0], read(self.clusters, self.ends), slots), NOTHING)
         lots = noise.random_bits(seeds[1], jnp.arange(len(slots), dtype=jnp.int32)).view(jnp.int32)
         winners = _slot_of(jnp.full(len(slots), NO_BID).at[cells].max(_bid(lots, slots), mode="drop"))
         cells = jnp.where(read(winners, cells) == slots, cells, NOTHING)
@@ -80,12 +87,9 @@ def move_clusters_at_once(
     likelihood: SumsLikelihood,
 ) -> Int[Array, "vertices"]:
     """What `move_clusters` does, in passes. It needs 64-bit types."""
-    sums, count = Sums.of(likelihood, arcs), len(labels)
-    numbers, parents = jnp.arange(count, dtype=jnp.int32), parents * arcs.present
-    rules = Rules(seed, arcs, sums, hyperparameters, None, anneal.prior, anneal.must_join)
-    links, own = _Contracted.of(clusters, parents, arcs, sums), sums.by_slot(arcs, clusters, count)
-    members = jnp.zeros_like(numbers).at[jnp.where(arcs.present, clusters, NOTHING)].max(numbers, mode="drop")
-    exists = own[:, SIZE] > 0
+    rules = Rules(seed, arcs, Sums.of(likelihood, arcs), hyperparameters, None, anneal.prior, anneal.must_join)
+    contracted, count = Contracted.of(clusters, parents, rules), len(labels)
+    numbers, exists = jnp.arange(count, dtype=jnp.int32), contracted.own[:, SIZE] > 0
     free = exists & ~holds_known(clusters, arcs)
     annealed, most = (PASSES_PER_SWEEP * sweeps for sweeps in (anneal.sweeps, anneal.sweeps + anneal.greedy))
 
@@ -95,8 +99,8 @@ def move_clusters_at_once(
             annealed, 1
         )
         seeds = noise.random_bits(seed, 10 * done + jnp.arange(10, dtype=jnp.int32)).reshape(5, 2)
-        temperature, old = jnp.where(done < annealed, cooled, 0), labels[members]
-        picks = _picks(seeds, labels, clusters, members, parents, own, links, rules, temperature)
+        temperature, old = jnp.where(done < annealed, cooled, 0), labels[contracted.members]
+        picks = picks_of(seeds, labels, contracted, rules, temperature)
         restless = free & (picks != old)
         turns = noise.random_bits(seed[::-1] + (done // PASSES_PER_SWEEP).astype(jnp.uint32), numbers)
         leaving = restless & (turns % PASSES_PER_SWEEP == (done % PASSES_PER_SWEEP).astype(jnp.uint32))
@@ -112,18 +116,11 @@ def move_clusters_at_once(
     return lax.while_loop(goes_on, one_pass, (jnp.int32(0), labels, jnp.bool_(True)))[1]
 
 
-def _picks(
-    seeds: Array,
-    labels: Array,
-    clusters: Array,
-    members: Int[Array, "vertices"],
-    parents: Array,
-    own: Float[Array, "vertices rows"],
-    links: _Contracted,
-    rules: Rules,
-    temperature: Array,
-) -> Int[Array, "vertices"]:
+def picks_of(
+    seeds: UInt32[Array, "5 2"], labels: Array, links: Contracted, rules: Rules, temperature: Array
+) -> Int[Array, "clusters"]:
     """The slot that each cluster likes best. That of a new community is past all others, and the cluster's own."""
+    clusters, parents, members, own = links[:4]
     sums, count, dtype = rules.sums, len(labels), rules.hyperparameters.dtype
     numbers, old, slots = jnp.arange(count, dtype=jnp.int32), labels[members], read(labels, links.others)
     inside = slots == read(labels, links.ends)
