@@ -177,8 +177,9 @@ class Fit(Estimates):
 
         Args:
             path: A `.csv`, `.parquet`, `.xlsx`, `.graphml` or `.gexf` file.
-            table: "labels", "communities", "flows", "partners", "missing_links", "diagnostics", "hierarchy" or "edges".
-                By default a CSV or Parquet file gets the labels, and a workbook all the usual tables.
+            table: "labels", "communities", "flows", "partners", "missing_links", "diagnostics", "hierarchy", "edges",
+                "vertices" or "enrichment". By default a CSV or Parquet file gets the labels, and a workbook all the
+                usual tables.
         """
         export(self, as_path(path), table)
 

@@ -53,13 +53,15 @@ def _with_text(table: pd.DataFrame, write: Callable[[Any], Any]) -> pd.DataFrame
         for title, column in table.items()
         if not is_numeric_dtype(getattr(column.dtype, "categories", column))
     }
-    return table.assign(**texts)
+    return pd.DataFrame(dict(table.items()) | texts)
 
 
 def write_csv(table: pd.DataFrame, file: Path | BinaryIO) -> None:
     """Write a table in UTF-8, with every name guarded so that it reads back as it was."""
     table = _with_text(table, guarded)
+    table.columns = pd.Index(map(guarded, table.columns))
     texts = ["\n".join(["", *column.dropna()]) for _, column in table.items() if column.dtype == object]
+    texts += table.columns.tolist()
     # Before Python 3.13, a carriage return in a name is quoted only if lines end in one.
     line_end = "\r\n" if any("\r" in text for text in texts) else "\n"
     # Only quotes keep a name such as "# 5 Main St" from reading as a comment.
@@ -70,6 +72,11 @@ def write_csv(table: pd.DataFrame, file: Path | BinaryIO) -> None:
 def _usual_sheets(fit: Estimates) -> dict[str, pd.DataFrame]:
     _check_sheet("labels", len(fit.labels), 3)
     sheets = {name: tables.TABLES[name](fit) for name in ("labels", "communities", "partners", "missing_links")}
+    has_attributes = bool(len(fit.network.attributes.columns))
+    if has_attributes or fit.network.two_mode:
+        sheets["vertices"] = tables.vertices(fit)
+    if has_attributes:
+        sheets["enrichment"] = fit.enrichment()
     part = f" of the {FLOWS_IN_WORKBOOK} largest" * (len(fit.communities) > FLOWS_IN_WORKBOOK)
     sheets[f"flows{part}"] = tables.flows(fit, FLOWS_IN_WORKBOOK)
     if fit.converged is not None:
@@ -119,6 +126,6 @@ def _write_workbook(sheets: dict[str, pd.DataFrame], path: Path) -> None:
         for place, title in enumerate(table, 1):
             width = 28 if title in NAME_COLUMNS else max(len(title) + 3, 10)
             sheet.column_dimensions[get_column_letter(place)].width = width
-        for row in [table.columns, *table.itertuples(index=False, name=None)]:
+        for row in [map(coded, table.columns), *table.itertuples(index=False, name=None)]:
             sheet.append([cell(sheet, value) for value in row])
     workbook.save(path)

@@ -10,11 +10,14 @@ import numpy as np
 import pandas as pd
 
 from pypyip_jax.display.colours import colours_of
+from pypyip_jax.display.tables import attributes_beside
 from pypyip_jax.display.text import visible
+from pypyip_jax.network.attributes.kinds import is_categorical
 from pypyip_jax.network.escaping import EXACT_NAME, is_literal
 from pypyip_jax.posterior.estimates import Estimates
 
 TYPES = {"community": "long", "confidence": "double", "side": "long", EXACT_NAME: "string"}
+RESERVED = "id", "label", "name", "r", "g", "b", "viz"  # which the formats or their readers give a meaning
 
 
 class Format(NamedTuple):
@@ -41,7 +44,7 @@ GRAPHML = Format(
 <key id="layer" for="edge" attr.name="layer" attr.type="string"/>
 {attributes}<graph edgedefault="{direction}">
 """,
-    attribute='<key id="{0}" for="node" attr.name="{0}" attr.type="{1}"/>\n',
+    attribute='<key id="{}" for="node" attr.name="{}" attr.type="{}"/>\n',
     vertex='<node id="{}"><data key="label">{}</data>{}'
     '<data key="r">{}</data><data key="g">{}</data><data key="b">{}</data></node>\n',
     value='<data key="{}">{}</data>',
@@ -59,7 +62,7 @@ GEXF = Format(
 <attributes class="edge"><attribute id="layer" title="layer" type="string"/></attributes>
 <nodes>
 """,
-    attribute='<attribute id="{0}" title="{0}" type="{1}"/>\n',
+    attribute='<attribute id="{}" title="{}" type="{}"/>\n',
     vertex='<node id="{}" label="{}"><attvalues>{}</attvalues><viz:color r="{}" g="{}" b="{}"/></node>\n',
     value='<attvalue for="{}" value="{}"/>',
     middle="</nodes>\n<edges>\n",
@@ -72,7 +75,7 @@ FORMATS = {".graphml": GRAPHML, ".gexf": GEXF}
 
 
 def write_graph(fit: Estimates, path: Path, form: Format) -> None:
-    """Write the network with its communities.
+    """Write the network with its communities and attributes.
 
     A vertex's id is its name, unless two names read alike; then it is its number.
     """
@@ -83,9 +86,13 @@ def write_graph(fit: Estimates, path: Path, form: Format) -> None:
         columns["side"] = np.asarray(fit.network.second_side, int)
     if any(exact_names := list(map(_exact_name, fit.network.names.tolist()))):
         columns[EXACT_NAME] = np.array(exact_names, object)
+    declared = [(title, title, TYPES[title]) for title in columns]
+    for place, (title, column) in enumerate(attributes_beside(fit, [*TYPES, *RESERVED]).items()):
+        kind, columns[f"a{place}"] = _typed(column)
+        declared.append((f"a{place}", _text(title), kind))
     values = map("".join, zip(*(_values(form, title, column) for title, column in columns.items()), strict=True))
     colours = (bytes.fromhex(colour[1:]) for colour in colours_of(fit.labels.fillna(-1).to_numpy(int)))
-    attributes = "".join(form.attribute.format(title, TYPES[title]) for title in columns)
+    attributes = "".join(form.attribute.format(*each) for each in declared)
     with path.open("w", encoding="utf-8") as file:
         file.write('<?xml version="1.0" encoding="UTF-8"?>\n')
         direction = "directed" if fit.network.directed else "undirected"
@@ -96,6 +103,14 @@ def write_graph(fit: Estimates, path: Path, form: Format) -> None:
         file.write(form.middle)
         file.writelines(_links(fit, ids, form))
         file.write(form.end)
+
+
+def _typed(column: pd.Series) -> tuple[str, pd.Series]:
+    """An attribute's type in XML, and its values as they are written."""
+    kind = (column.cat.categories if is_categorical(column) else column).dtype.kind
+    if kind in "if":
+        return ("long" if kind == "i" else "double"), column.astype(object)
+    return "string", column.astype(object).map(_text, na_action="ignore")
 
 
 def _values(form: Format, title: str, column: Any) -> Iterator[str]:

@@ -18,10 +18,13 @@ from pypyip_jax.display.text import counted, symbol, visible
 from pypyip_jax.display.verdict import verdict
 from pypyip_jax.display.vertices import DOUBTFUL_BELOW, Vertices
 from pypyip_jax.network.labels.matching import label_vertices
+from pypyip_jax.posterior.enrichment import FINDINGS_IN_DESCRIPTION, notable, strongest_first
 from pypyip_jax.posterior.estimates import Estimates
 
 LONGEST_NAME = 80
 MOST_ROWS = 20  # of doubtful vertices and missing links
+MOST_ATTRIBUTES, MOST_FINDINGS = 10, 60
+MOST_ON_A_SIDE = 70  # whose names are legible on a page
 # The cost of each merge is worked out from the links.
 TREE_COMMUNITIES, TREE_WORK = 500, 300_000_000
 
@@ -56,14 +59,39 @@ class Page:
 
         with for_browser():
             figure, image = Figure((width, height), layout="constrained"), io.BytesIO()
-            getattr(self._plots, plot)(figure.subplots(), **options)
+            getattr(self._plots, plot)(ax=figure.subplots(), **options)
             figure.savefig(image, format="svg", dpi=220, metadata={"Date": None})
         return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
 
-    def members(self, community: int, most: int) -> list[tuple[Any, bool]]:
-        """A community's best-linked members, and whether each is doubtful."""
-        shown = self.fit.confidence.iloc[self.vertices.members[community][:most]]
-        return list((shown < DOUBTFUL_BELOW).items())
+    def members(self, community: int, most: int, side: int | None = None) -> list[tuple[Any, bool]]:
+        """A community's best-linked members, all or on one side, and whether each is doubtful."""
+        return list((self.vertices.members_on(community, side).iloc[:most] < DOUBTFUL_BELOW).items())
+
+    def sides_of(self, community: Any) -> list[tuple[int | None, int]]:
+        """The sides by which a row of `Fit.communities` lists its members, with how many each has."""
+        return [(0, community.size_1), (1, community.size_2)] if self.fit.network.two_mode else [(None, community.size)]
+
+    def attributes(self) -> list[tuple[str, pd.DataFrame, list[dict[str, Any]]]]:
+        """The first attributes: each one's name, its enrichment, and its strongest findings."""
+        found = []
+        for name in self.fit.network.attributes.columns[:MOST_ATTRIBUTES]:
+            table = self.fit.enrichment(name)
+            rows = strongest_first(notable(table)).groupby("community").head(FINDINGS_IN_DESCRIPTION)
+            found.append((name, table, rows.head(MOST_FINDINGS).to_dict("records")))
+        return found
+
+    def two_mode_inches(self, plot: str) -> tuple[float, float]:
+        """The inches of the "matrix" or the "web" of the best-linked vertices, at which their names are legible."""
+        from pypyip_jax.display.plots.lettering import for_browser
+        from pypyip_jax.display.plots.two_mode import Incidence
+
+        with for_browser():
+            return getattr(Incidence.of(self.vertices, MOST_ON_A_SIDE, None, None), f"{plot}_inches")
+
+    def hubs_and_connectors(self) -> list[tuple]:
+        """The best-linked vertices whose role is not peripheral."""
+        roles = self.fit.roles.dropna().query("role != 'peripheral'")
+        return list(roles.nlargest(MOST_ROWS, "degree").itertuples())
 
     def partners(self, most: int, communities: int, layer: Any = None) -> list[dict[int, list]]:
         """The main partners of the largest communities: for each direction, their rows by community."""
@@ -121,7 +149,7 @@ def _render(template: str, page: Page) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "name": lambda name: visible(name, LONGEST_NAME),
+        "name": lambda name, longest=LONGEST_NAME: visible(name, longest),
         "counted": counted,
         "symbol": lambda name: symbol(name, page.fit.record.problem.likelihood),
         "finding": finding,
@@ -132,7 +160,12 @@ def _render(template: str, page: Page) -> str:
         "colour": lambda label: colours_of(np.array(-1 if pd.isna(label) else label)).item(),
         "prose": _prose,
     }
-    environment.globals |= {"page": page, "fit": page.fit, "doubtful_below": DOUBTFUL_BELOW}
+    environment.globals |= {
+        "page": page,
+        "fit": page.fit,
+        "doubtful_below": DOUBTFUL_BELOW,
+        "most_on_a_side": MOST_ON_A_SIDE,
+    }
     return environment.get_template(template).render()
 
 

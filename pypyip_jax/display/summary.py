@@ -7,6 +7,7 @@ import pandas as pd
 
 from pypyip_jax.display.finding import finding
 from pypyip_jax.display.verdict import grade_table, verdict
+from pypyip_jax.network.lookup import bare_names
 from pypyip_jax.posterior.counting import count_communities
 from pypyip_jax.posterior.estimates import Estimates
 from pypyip_jax.posterior.grades import trusted_communities
@@ -19,12 +20,13 @@ LEVELS_SHOWN = 3
 FINE_GRAINED = 20  # communities
 # Up to these sizes, printing looks for levels.
 QUICK_COMMUNITIES, QUICK_VERTICES, QUICK_ARCS = 2_500, 200_000, 2_000_000
-LONGEST_NAME = 24
+LONGEST_NAME, LONGEST_LINE = 24, 600
 
 
 def facts(fit: Estimates) -> dict[str, Any]:
     """The fit's main figures, settings and timings, as summary.json holds them."""
     run, count = fit.record.run, count_communities(fit)
+    enriched = fit.communities["enriched"] if len(fit.network.attributes.columns) else {}
     return {
         **fit.network.facts,
         **{name: value for name, value in run.settings._asdict().items() if name != "most_draws"},
@@ -40,6 +42,8 @@ def facts(fit: Estimates) -> dict[str, Any]:
         "verdict": f"{finding(fit)}\n{verdict(fit)}",
         "grades": _as_json(grade_table(fit.ensemble)),
         "trusted_communities": trusted_communities(fit.ensemble),
+        "attributes": fit.network.attributes.columns.tolist(),
+        "enriched": {str(label): text for label, text in enriched.items() if text},
         "hyperparameters": dict(fit.hyperparameters),
         "diagnostics": _as_json(fit.diagnostics) if run.draws else None,
         "draws": run.drawn,
@@ -56,11 +60,9 @@ def _as_json(table: pd.DataFrame) -> dict:
 
 def overview(fit: Estimates) -> str:
     """The network, the finding, the verdict and the largest communities, as text."""
-    problem = fit.record.problem
-    degrees = pd.Series(problem.by_vertex(np.diff(problem.evidence.matrix.indptr)), fit.network.names)
-    table = community_table(fit.communities, fit.labels, degrees)
-    lines = repr(fit.network).splitlines()[0], finding(fit), broader_levels(fit), str(verdict(fit))
-    return "\n".join(filter(None, lines)) + f"\n\n{table}"
+    notes = (printable(note, LONGEST_LINE) for note in fit.network.attribute_notes)
+    lines = repr(fit.network).splitlines()[0], *notes, finding(fit), broader_levels(fit), str(verdict(fit))
+    return "\n".join(filter(None, lines)) + f"\n\n{community_table(fit)}"
 
 
 def broader_levels(fit: Estimates) -> str:
@@ -84,20 +86,34 @@ def broader_levels(fit: Estimates) -> str:
     return offer if ensemble.communities > FINE_GRAINED else ""
 
 
-def community_table(communities: pd.DataFrame, labels: pd.Series, degrees: pd.Series) -> str:
-    """The largest communities, each with its best-linked members."""
+def community_table(fit: Estimates) -> str:
+    """The largest communities, each with its best-linked members, by side, and what is enriched in it."""
+    problem, network, communities = fit.record.problem, fit.network, fit.communities
+    degrees = pd.Series(problem.by_vertex(np.diff(problem.evidence.matrix.indptr)), bare_names(network))
+    labels = problem.by_vertex(fit.ensemble.labels)
+
+    def best_linked(members: np.ndarray) -> str:
+        return ", ".join(printable(name) for name in degrees[members].nlargest(MEMBERS_SHOWN).index)
+
     lines = ["community     size  confidence  links    best-linked members"]
     for community, row in communities.head(COMMUNITIES_SHOWN).iterrows():
-        members = (labels == community).fillna(False).to_numpy(bool)
-        names = ", ".join(printable(name) for name in degrees[members].nlargest(MEMBERS_SHOWN).index)
+        members = labels == community
+        if network.second_side is None:
+            parts = [best_linked(members)]
+        else:
+            by_side = zip(network.sides, (members & ~network.second_side, members & network.second_side), strict=True)
+            parts = [f"{printable(side)} ({own.sum():,}): {best_linked(own)}" for side, own in by_side if own.any()]
+        if enriched := row.get("enriched"):
+            parts.append(f"enriched in {printable(enriched, LONGEST_LINE)}")
         sureness = "" if np.isnan(row["confidence"]) else f"{row['confidence']:.2f}"
-        lines.append(f"{community:>9} {row['size']:>8,} {sureness:>11}  {row['links']:<7}  {names}")
+        start = f"{community:>9} {row['size']:>8,} {sureness:>11}  {row['links']:<7}  "
+        lines += [start + parts[0], *(" " * len(start) + part for part in parts[1:])]
     if (more := len(communities) - COMMUNITIES_SHOWN) > 0:
         lines.append(f"... and {more:,} more")
     return "\n".join(lines)
 
 
-def printable(name: object) -> str:
+def printable(name: object, longest: int = LONGEST_NAME) -> str:
     """A name that is short, and cannot steer the terminal."""
     text = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(name))
-    return text if len(text) <= LONGEST_NAME else text[: LONGEST_NAME - 3] + "..."
+    return text if len(text) <= longest else text[: longest - 3] + "..."

@@ -1,6 +1,6 @@
 """A fit as plain tables, with no index, for files."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from pypyip_jax.network.escaping import SIDE_TITLES
 from pypyip_jax.posterior.estimates import Estimates
 
 PARTNERS, MISSING_LINKS = 10, 100
+ATTRIBUTE_PREFIX = "attribute_"
 
 
 def views(fit: Estimates) -> list[dict[str, Any]]:
@@ -24,6 +25,28 @@ def labels(fit: Estimates) -> pd.DataFrame:
     return pd.DataFrame(
         {"vertex": fit.labels.index, "community": fit.labels.array, "confidence": fit.confidence.round(4).array}
     )
+
+
+def vertices(fit: Estimates) -> pd.DataFrame:
+    """Each vertex's community, confidence, role and attributes; by community, then by side, best-linked first."""
+    roles = fit.roles.drop(columns="community").reset_index(drop=True)
+    table = pd.concat([labels(fit), roles], axis=1)
+    table = pd.concat([table, attributes_beside(fit, table.columns).reset_index(drop=True)], axis=1)
+    by = ["community", *["side"] * fit.network.two_mode]
+    return table.sort_values([*by, "degree"], ascending=[True] * len(by) + [False], ignore_index=True)
+
+
+def attributes_beside(fit: Estimates, taken: Iterable[str]) -> pd.DataFrame:
+    """The attributes, with a prefix on each whose name is taken, in any letter case."""
+    table, taken = fit.network.attributes, {title.casefold() for title in taken}
+    used, titles = taken | {title.casefold() for title in table}, []
+    for title in table:
+        if title.casefold() in taken:
+            while title.casefold() in used:
+                title = ATTRIBUTE_PREFIX + title
+            used.add(title.casefold())
+        titles.append(title)
+    return table.set_axis(titles, axis=1)
 
 
 def flows(fit: Estimates, largest: int | None = None) -> pd.DataFrame:
@@ -75,4 +98,6 @@ TABLES: dict[str, Callable[[Estimates], pd.DataFrame]] = {
     "diagnostics": lambda fit: fit.diagnostics.rename_axis("quantity").reset_index(),
     "hierarchy": lambda fit: fit.hierarchy.merges,
     "edges": edges,
+    "vertices": vertices,
+    "enrichment": lambda fit: fit.enrichment(),
 }

@@ -4,8 +4,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
+from pypyip_jax.network.lookup import bare_names
 from pypyip_jax.posterior.estimates import Estimates
 
 DOUBTFUL_BELOW = 0.8  # in confidence
@@ -29,16 +31,32 @@ class Vertices:
         """The number of arcs that each vertex sends and receives."""
         return self.links().sum(axis=0) + self.links().sum(axis=1)
 
-    def ordered(self, communities: np.ndarray | None = None) -> np.ndarray:
-        """The linked vertices by community (by size, or in this order), then by falling degree."""
+    def ordered(self, communities: np.ndarray | None = None, ranks: Any = None) -> np.ndarray:
+        """The linked vertices by community (by size, or in this order), by any `ranks`, then by falling degree."""
         places = np.arange(self.communities) if communities is None else np.argsort(communities)
-        order = np.lexsort((-self.degrees, np.append(places, self.communities)[self.labels]))
+        within = [-self.degrees] if ranks is None else [-self.degrees, ranks]
+        order = np.lexsort((*within, np.append(places, self.communities)[self.labels]))
         return order[self.degrees[order] > 0]
 
     @cached_property
     def members(self) -> list[np.ndarray]:
         """The vertices of each community, best-linked first."""
         return np.split(self.ordered(), np.cumsum(self.sizes))[:-1]
+
+    def members_on(self, community: int, side: int | None) -> pd.Series:
+        """The confidence of a community's members by name, best-linked first: all, or those on one side."""
+        members = self.members[community]
+        if side is not None:
+            members = members[np.asarray(self.fit.network.second_side)[members] == side]
+        return pd.Series(self._confidence[members], (self.names if side is None else self._bare_names)[members])
+
+    @cached_property
+    def _confidence(self) -> np.ndarray:
+        return self.fit.confidence.to_numpy()
+
+    @cached_property
+    def _bare_names(self) -> pd.Index:
+        return bare_names(self.fit.network)
 
 
 def evenly_spaced(items: np.ndarray, most: int) -> np.ndarray:

@@ -113,9 +113,16 @@ def _of_one_type(names: pd.Index, typed: bool) -> pd.Index | None:
 
 def similar_names_note(names: pd.Index) -> list[str]:
     """A note on names that differ only as slips of typing do, in a network small enough to have been typed."""
+    if pair := similar_pair(names):
+        return [f"{pair[0]!r} and {pair[1]!r} are different vertices. If they are one, spell them alike."]
+    return []
+
+
+def similar_pair(names: pd.Index) -> tuple[str, str] | None:
+    """The first two texts that differ only in letter case, spacing or a last full stop, among up to 100,000."""
     seen: dict[str, str] = {}
     for name in names if len(names) < 100_000 and names.inferred_type == "string" else ():
         plain = " ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".").split())
         if seen.setdefault(plain, name) != name:
-            return [f"{seen[plain]!r} and {name!r} are different vertices. If they are one, spell them alike."]
-    return []
+            return seen[plain], name
+    return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,6 +26,7 @@ class Enrichment:
 
     def __init__(self, ensemble: Ensemble) -> None:
         self.ensemble, self.network = ensemble, ensemble.problem.network
+        self._tested: dict[tuple, dict[str, Any]] = {}  # exact tests are slow, and a report asks for each three times
 
     def table(self, attribute: str | None, kind: str | None = None, probability: float | None = None) -> pd.DataFrame:
         """The table of one attribute, or of all. It has intervals only if their `probability` is given."""
@@ -36,11 +38,11 @@ class Enrichment:
         """The strongest findings of each community as text, such as "team: red (80%); age: higher"."""
         found = _stacked([notable(table) for table in self._tables(None, None)])
         found = strongest_first(found).groupby("community").head(FINDINGS_IN_DESCRIPTION)
-        texts: list[list[str]] = [[] for _ in range(self.ensemble.communities)]
+        texts: list[dict[str, list[str]]] = [{} for _ in range(self.ensemble.communities)]
         for row in found.to_dict("records"):
             share = f" ({row['count'] / row['size']:.0%})" if pd.notna(row.get("count")) else ""
-            texts[row["community"]].append(f"{row['attribute']}: {row['value']}{share}")
-        return pd.Series(map("; ".join, texts))
+            texts[row["community"]].setdefault(row["attribute"], []).append(f"{row['value']}{share}")
+        return pd.Series(["; ".join(f"{name}: {', '.join(values)}" for name, values in own.items()) for own in texts])
 
     def _tables(self, kind: str | None, probability: float | None) -> Iterator[pd.DataFrame]:
         for name in attribute_names(self.network):
@@ -54,10 +56,13 @@ class Enrichment:
         tables, tests = [], 0
         for side, included in self._populations(values).items():
             contrast = make(values, ensemble.labels, included, ensemble.communities)
-            table = pd.DataFrame(contrast.columns() | ({"side": side} if self.network.two_mode else {}))
+            if (key := (values.name, make, side)) not in self._tested:
+                self._tested[key] = contrast.columns()
+            table = pd.DataFrame(self._tested[key] | ({"side": side} if self.network.two_mode else {}))
             if probability is not None:
                 table["lower"], table["upper"] = self._interval(contrast, probability)
-            tables, tests = [*tables, table], tests + contrast.tests
+            tables.append(table)
+            tests += contrast.tests
         if not tables:  # no vertex with a community has a value
             empty = pd.DataFrame(dict.fromkeys(["community", "size"], np.zeros(0, int)))
             return _stacked([empty.assign(value=None, effect=0.0, lower=0.0, upper=0.0, p=1.0, q=1.0)])
@@ -122,7 +127,7 @@ def _as_kind(values: pd.Series, kind: str | None) -> pd.Series:
             f"The attribute {values.name!r} holds categories that have no order, so it cannot be tested as numbers. "
             "Leave `kind` out, or give it as numbers or as an ordered Categorical."
         )
-    return values.cat.codes.where(values.notna())
+    return values.cat.codes.where(values.notna()).rename(values.name)
 
 
 def _stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:

@@ -19,6 +19,7 @@ GRAPH_READERS = {"graphml": nx.read_graphml, "gexf": nx.read_gexf}
 @pytest.mark.parametrize("table", TABLES)
 @pytest.mark.parametrize("suffix", READERS)
 def test_every_table_reads_back(layered, suffix, table, tmp_path):
+    layered = layered.with_attributes(pd.Series(["a", "b"] * 17, name="team"))
     layered.export(path := tmp_path / f"table.{suffix}", table)
     found, expected = READERS[suffix](path), TABLES[table](layered)
     assert found.columns.tolist() == expected.columns.tolist()

@@ -19,7 +19,7 @@ def imports():
 
 
 def test_the_core_imports_no_reader(imports):
-    folders = "readers", "labels", "datasets"
+    folders = "readers", "labels", "attributes", "datasets"
     assert not [(module, other) for module, other in imports if other.startswith(folders) > module.startswith(folders)]
 
 

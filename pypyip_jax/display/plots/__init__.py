@@ -1,5 +1,6 @@
 """The pictures of a fit."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -10,13 +11,15 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from pypyip_jax.display.colours import INK, MUTED, PALE
-from pypyip_jax.display.plots import canvas, graph, matrix
+from pypyip_jax.display.plots import canvas, enrichment, graph, matrix, two_mode
+from pypyip_jax.display.plots.colouring import Colouring
 from pypyip_jax.display.plots.tree import draw_tree
-from pypyip_jax.display.text import symbol
+from pypyip_jax.display.text import symbol, visible
 from pypyip_jax.display.vertices import DOUBTFUL_BELOW, Vertices, evenly_spaced
 from pypyip_jax.errors import InputError
 from pypyip_jax.model.catalogue import ByQuantity
-from pypyip_jax.options import check_choice
+from pypyip_jax.network.lookup import attribute_called, attribute_names
+from pypyip_jax.options import check_choice, whole_number
 from pypyip_jax.posterior.estimates import Estimates
 
 Order = Literal["size", "hierarchy"]
@@ -39,7 +42,15 @@ class Plots:
     def __init__(self, fit: Estimates) -> None:
         self._fit, self._vertices = fit, Vertices(fit)
 
-    def matrix(self, ax: Axes | None = None, *, truth: Any = None, order: Order = "size", layer: Any = None) -> Axes:
+    def matrix(
+        self,
+        ax: Axes | None = None,
+        *,
+        truth: Any = None,
+        order: Order = "size",
+        layer: Any = None,
+        color: str | None = None,
+    ) -> Axes:
         """Draw the adjacency matrix, with vertices by community and then by degree. Two-mode data give a rectangle.
 
         Args:
@@ -47,15 +58,17 @@ class Plots:
             truth: Known labels. The matrix is then drawn twice, first in their order.
             order: Communities go by "size", or as in the "hierarchy", which is drawn above.
             layer: One of `Fit.layers`, a layer of the network or a class of weight; by default all.
+            color: An attribute, which gets a second bar of colours and sorts each community's members.
         """
         fit, vertices = self._fit, self._vertices
         check_choice("order", order, ["size", "hierarchy"])
-        shown = vertices.ordered(fit.hierarchy.order if order == "hierarchy" else None)
+        colouring = None if color is None else Colouring(fit.network, color)
+        shown = vertices.ordered(fit.hierarchy.order if order == "hierarchy" else None, colouring and colouring.rank)
         with_tree = order == "hierarchy" and not fit.network.two_mode
         if truth is not None:
             known, names = fit.record.problem.numbered(truth, "truth", must_exist=False)
         ax = panel = canvas.axes_or_new(
-            ax, 7.5 if truth is None else 13, (7 if truth is None else 6.3) + 1.5 * with_tree
+            ax, (7.5 if truth is None else 13) + 1.3 * bool(colouring), (7 if truth is None else 6.3) + 1.5 * with_tree
         )
         if truth is not None or with_tree:
             ax.set_axis_off()
@@ -63,7 +76,7 @@ class Plots:
             panel = ax.inset_axes((left, 0, 1 - left, height))
         sides = matrix.sides(vertices, shown)
         matrix.draw_links(panel, vertices, sides, layer)
-        matrix.draw_communities(panel, vertices, sides, names=truth is None)
+        matrix.draw_communities(panel, vertices, sides, colouring, names=truth is None)
         if with_tree:
             columns = np.append(vertices.sizes, len(shown) - vertices.sizes.sum())
             draw_tree(panel.inset_axes((0, 1.01, 1, 0.24)), fit.hierarchy, columns)
@@ -114,7 +127,9 @@ class Plots:
         canvas.title(ax, layer, {"out": "links sent", "in": "links received"}.get(patterns.view.direction), part)
         return ax
 
-    def network(self, ax: Axes | None = None, *, doubtful_below: float = DOUBTFUL_BELOW) -> Axes:
+    def network(
+        self, ax: Axes | None = None, *, doubtful_below: float = DOUBTFUL_BELOW, color: str | None = None
+    ) -> Axes:
         """Draw the network in its communities' colours, with doubtful vertices hollow.
 
         Past 400 vertices each community is a disc of dots, joined to the three that it shares most links with.
@@ -122,9 +137,88 @@ class Plots:
         Args:
             ax: Where to draw.
             doubtful_below: The confidence under which a vertex is hollow.
+            color: An attribute to colour the vertices by. Their communities then show as haloes, or as the discs.
         """
-        ax = canvas.axes_or_new(ax, 7.5, 6.5)
-        graph.draw_network(ax, self._vertices, doubtful_below)
+        colouring = None if color is None else Colouring(self._fit.network, color)
+        ax = canvas.axes_or_new(ax, 7.5 + 1.3 * bool(colouring), 6.5)
+        graph.draw_network(ax, self._vertices, doubtful_below, colouring)
+        return ax
+
+    graph = network
+
+    def enrichment(
+        self,
+        attribute: str | None = None,
+        ax: Axes | None = None,
+        *,
+        kind: Literal["categories", "numbers"] | None = None,
+        side: str | None = None,
+        communities: int = 30,
+    ) -> Axes:
+        """Draw `Fit.enrichment`: a dot for each of up to 40 values in each community, or the effect of a number.
+
+        Args:
+            attribute: Its name; by default the first.
+            ax: Where to draw.
+            kind: As for `Fit.enrichment`.
+            side: One of `Network.sides`, where both sides of two-mode data are tested; by default the first.
+            communities: How many of the largest to show.
+        """
+        network = self._fit.network
+        name = attribute_called(network, attribute_names(network)[0] if attribute is None else attribute).name
+        table = self._fit.enrichment(name, kind=kind)
+        if table.empty:
+            raise InputError(f"No vertex with a community has a value of {name!r}, so there is nothing to draw.")
+        sides = [each for each in network.sides if each in set(table.get("side", ()))]
+        check_choice("side", side, [None, *sides])
+        if side := side or next(iter(sides), None):
+            table = table[table["side"] == side]
+        shown = np.unique(table["community"])[: whole_number("communities", communities, 1)]
+        table, width = table[table["community"] <= shown[-1]], max(6.5, 3 + 0.25 * len(shown))
+        if "fold" in table:
+            values = enrichment.chosen_values(table)
+            ax = canvas.axes_or_new(ax, width, max(3, 1.4 + 0.2 * len(values)))
+            enrichment.draw_categories(ax, table, values, shown)
+        else:
+            ax = canvas.axes_or_new(ax, width, 4)
+            enrichment.draw_numbers(ax, table, shown)
+        canvas.title(ax, visible(name, 24), side)
+        return ax
+
+    def incidence(
+        self, ax: Axes | None = None, *, most: int | None = None, sides: Sequence[str] | None = None, layer: Any = None
+    ) -> Axes:
+        """Draw the incidence matrix of two-mode data, by community and then by degree, with its modules boxed.
+
+        A community that lies on one side is boxed with its main partner. A new figure is as large as its names need.
+
+        Args:
+            ax: Where to draw.
+            most: Show only this many of each side, the best-linked. A side of more than 150 is not named.
+            sides: The titles of the rows and of the columns, such as ("plants", "pollinators").
+            layer: A layer's name or a class of weight; by default all.
+        """
+        incidence = two_mode.Incidence.of(self._vertices, most, sides, layer)
+        is_sized, ax = ax is None, canvas.axes_or_new(ax, *incidence.matrix_inches)
+        two_mode.draw_incidence(ax, incidence, is_sized=is_sized)
+        return ax
+
+    def web(
+        self, ax: Axes | None = None, *, most: int | None = None, sides: Sequence[str] | None = None, layer: Any = None
+    ) -> Axes:
+        """Draw two-mode data as two rows of bars, with a ribbon for each link. Those between modules are grey.
+
+        Widths follow the weights, if the fit used them. A new figure is as large as its names need.
+
+        Args:
+            ax: Where to draw.
+            most: Show only this many of each side, the best-linked. A side of more than 150 is not named.
+            sides: The titles of the lower and of the upper row, such as ("plants", "pollinators").
+            layer: A layer's name or a class of weight; by default all.
+        """
+        incidence = two_mode.Incidence.of(self._vertices, most, sides, layer)
+        ax = canvas.axes_or_new(ax, *incidence.web_inches)
+        two_mode.draw_web(ax, incidence)
         return ax
 
     def dendrogram(self, ax: Axes | None = None) -> Axes:
@@ -175,7 +269,7 @@ class Plots:
         lines = ax.plot(shown, traces[quantity][:, shown].T, **style)
         if 1 < chains <= 8:
             keys = [Patch(color=line.get_color(), label=f"chain {chain}") for chain, line in enumerate(lines)]
-            _legend(ax, keys)
+            canvas.legend_above(ax, keys)
         ax.margins(x=0)
         ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
         ax.yaxis.set_major_formatter(lambda value, _: f"{value:,.10g}".replace("-", "−"))
@@ -196,7 +290,7 @@ class Plots:
         ax.set_xticks(chains, map(str, chains))
         if len(boxes) > 1:
             ax.set_yscale("log" if ax.dataLim.y1 > 30 * ax.dataLim.y0 else "linear")
-            _legend(
+            canvas.legend_above(
                 ax, [Patch(color=colour, label=label) for colour, label in zip(boxes.values(), symbols, strict=True)]
             )
         part = f" (first {len(chains)} of {len(traces['lp']):,})" * (len(chains) < len(traces["lp"]))
@@ -209,12 +303,6 @@ class Plots:
         ax = canvas.axes_or_new(ax, 5, 3)
         edges = np.append(counts, counts[-1] + 1) - 0.5
         ax.stairs(posterior.reindex(counts, fill_value=0), edges, fill=True, color=BLUE)
-        _legend(ax, [ax.axvline(best, color=MUTED, linestyle="--", label=f"best partition: {best:,}")])
+        canvas.legend_above(ax, [ax.axvline(best, color=MUTED, linestyle="--", label=f"best partition: {best:,}")])
         ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
         return canvas.open_frame(ax, "number of communities", "probability")
-
-
-def _legend(ax: Axes, keys: list) -> None:
-    """Put a legend above the axes, where it hides nothing."""
-    options = {"frameon": False, "fontsize": "small", "borderaxespad": 0, "columnspacing": 1, "handletextpad": 0.4}
-    ax.legend(handles=keys, loc="lower right", bbox_to_anchor=(1, 1), ncols=len(keys), **options)

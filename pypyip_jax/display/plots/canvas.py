@@ -11,7 +11,7 @@ from matplotlib.colors import LinearSegmentedColormap, to_rgb
 from matplotlib.transforms import Affine2D, BboxTransformTo, ScaledTranslation, blended_transform_factory
 
 from pypyip_jax.display.colours import INK, MUTED, colours_of
-from pypyip_jax.display.plots.lettering import lettered
+from pypyip_jax.display.plots.lettering import LONGEST_NAME, lettered
 from pypyip_jax.display.vertices import evenly_spaced
 
 Side = Literal["x", "y"]
@@ -57,10 +57,11 @@ def image(ax: Axes, values: np.ndarray, steps: Any = 1, **options: Any) -> Scala
     )
 
 
-def scale(ax: Axes, shown: ScalarMappable, label: str, **options: Any) -> None:
+def scale(ax: Axes, shown: ScalarMappable, label: Any, left: float = 1.03, **options: Any) -> None:
     """Draw a colour bar to the right, which takes no room from the axes."""
-    bar = ax.figure.colorbar(shown, cax=ax.inset_axes((1.03, 0.25, 0.025, 0.5)), **options)
-    bar.set_label(label, size="small")
+    bar = ax.figure.colorbar(shown, cax=ax.inset_axes((left, 0.25, 0.025, 0.5)), **options)
+    (text,), lettering = lettered([label], 40)
+    bar.set_label(text, size="small", **lettering)
     bar.ax.tick_params(labelsize="small", length=2)
     bar.ax.spines[:].set_visible(False)
     bar.minorticks_off()
@@ -97,11 +98,20 @@ def community_bar(ax: Axes, side: Side, labels: np.ndarray, *, numbers: bool = T
             write_on(ax, colours[run], x, y, number, size=7, rotation=angle, transform=transform)
 
 
-def name_ticks(ax: Axes, side: Side, names: Collection[Any], places: np.ndarray | None = None) -> None:
-    """Name the rows or columns, or these places, if there are few enough to read."""
-    size = min(8, 0.82 * 72 * inches(ax, side) / max(len(names), 1))
-    if len(names) <= MOST_NAMED and size >= 3:
-        texts, options = lettered(names)
+def name_ticks(
+    ax: Axes,
+    side: Side,
+    names: Collection[Any],
+    places: np.ndarray | None = None,
+    *,
+    most: int = MOST_NAMED,
+    longest: int = LONGEST_NAME,
+    length: float | None = None,
+) -> None:
+    """Name the rows or columns, or these places, if there are few enough to read along a side of this `length`."""
+    size = min(8, 0.82 * 72 * (length or inches(ax, side)) / max(len(names), 1))
+    if len(names) <= most and size >= 3:
+        texts, options = lettered(names, longest)
         axis = getattr(ax, f"{side}axis")
         places = np.arange(len(names)) + 0.5 if places is None else places
         axis.set_ticks(
@@ -114,6 +124,18 @@ def title(ax: Axes, *parts: Any) -> None:
     """Set the title to those parts that are not None, joined by commas."""
     (text,), options = lettered([", ".join(str(part) for part in parts if part is not None)], 80)
     ax.set_title(text, loc="left", size="medium", **options)
+
+
+def label(ax: Any, side: Side, name: Any) -> None:
+    """Label an axis with a user's text."""
+    (text,), options = lettered([name], 80)
+    getattr(ax, f"set_{side}label")(text, **options)
+
+
+def legend_above(ax: Axes, keys: list) -> None:
+    """Put a legend above the axes, where it hides nothing."""
+    options = {"frameon": False, "fontsize": "small", "borderaxespad": 0, "columnspacing": 1, "handletextpad": 0.4}
+    ax.legend(handles=keys, loc="lower right", bbox_to_anchor=(1, 1), ncols=len(keys), **options)
 
 
 def open_frame(ax: Axes, xlabel: str, ylabel: str) -> Axes:

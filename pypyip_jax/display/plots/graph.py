@@ -1,10 +1,12 @@
 """Draw the network: vertex by vertex if it is small, else as a disc of dots for each community."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import EllipseCollection, LineCollection
+from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 from scipy import sparse
 from scipy.sparse.csgraph import shortest_path
@@ -12,6 +14,7 @@ from scipy.spatial.distance import cdist
 
 from pypyip_jax.display.colours import INK, MUTED, colours_of
 from pypyip_jax.display.plots import canvas
+from pypyip_jax.display.plots.colouring import Colouring
 from pypyip_jax.display.plots.lettering import lettered
 from pypyip_jax.display.text import counted
 from pypyip_jax.display.vertices import Vertices, evenly_spaced
@@ -23,18 +26,27 @@ LINES_PER_DISC, STEPS = 3, 200
 GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
 
-def draw_network(ax: Axes, vertices: Vertices, doubtful_below: float) -> None:
-    """Draw the network in its communities' colours, with doubtful vertices hollow."""
+def draw_network(ax: Axes, vertices: Vertices, doubtful_below: float, colouring: Colouring | None) -> None:
+    """Draw the network in its communities' colours or an attribute's, with doubtful vertices hollow."""
     confidence, shown = vertices.fit.confidence.to_numpy(), vertices.ordered()
-    draw = _draw_vertices if len(shown) <= MOST_VERTICES else _draw_discs
-    shown, places, diameters, keys = draw(ax, vertices, shown)
-    colours, doubtful = colours_of(vertices.labels[shown]), confidence[shown] < doubtful_below
-    dots = EllipseCollection(diameters, diameters, 0, units="xy", offsets=places, offset_transform=ax.transData)
-    faces, rims = np.where(doubtful, "white", colours), np.where(doubtful, colours, "white")
+    if is_small := len(shown) <= MOST_VERTICES:
+        places, diameters = _draw_vertices(ax, vertices, shown)
+    else:
+        shown, places, diameters = _draw_discs(ax, vertices, colouring)
+    listed = np.arange(min(vertices.communities, MOST_IN_LEGEND) * is_small)
+    keys = [_key(str(label), colour) for label, colour in enumerate(_tints(listed, as_haloes=bool(colouring)))]
+    colours, doubtful = _tints(vertices.labels[shown], as_haloes=bool(colouring)), confidence[shown] < doubtful_below
+    if colouring:
+        if is_small:
+            haloes = _circles(ax, places, diameters + 0.7 * diameters.mean())
+            haloes.set(facecolor=colours, linewidth=0, zorder=0.5)
+        colours = colouring.colours[shown]
+        colouring.explain(ax)
+    dots = _circles(ax, places, diameters)
+    faces, rims = np.where(doubtful[:, None], 1.0, colours), np.where(doubtful[:, None], colours, 1.0)
     rim = min(1.2, 12 / np.sqrt(len(shown)) + 0.2)
     dots.set(facecolor=faces, edgecolor=rims, linewidth=np.where(doubtful, rim, rim / 3), zorder=2)
     dots.set_rasterized(len(shown) > MOST_VERTICES)  # which keeps vector files small
-    ax.add_collection(dots, autolim=False)
     ax.update_datalim([places.min(axis=0) - diameters.max(), places.max(axis=0) + diameters.max()])
     ax.margins(0.03)
     ax.set_aspect("equal")
@@ -43,6 +55,7 @@ def draw_network(ax: Axes, vertices: Vertices, doubtful_below: float) -> None:
         keys.append(_key(f"confidence below {doubtful_below:g}", MUTED, "white"))
     if keys:
         options = {"frameon": False, "fontsize": "small", "handletextpad": 0, "columnspacing": 0.8}
+        options |= {"title": "halo: community", "title_fontsize": "small"} if colouring and is_small else {}
         ax.legend(handles=keys, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=len(keys), **options)
 
 
@@ -92,8 +105,7 @@ def _draw_vertices(ax: Axes, vertices: Vertices, shown: np.ndarray) -> tuple:
     ranks = np.arange(len(shown)) - np.argmax(labels[:, None] == labels, axis=1)  # within a community
     first = np.lexsort((-degrees, ranks))
     _write_names(ax, vertices.names[shown[first]], (places + np.outer(diameters / 2, [0, 1]))[first])
-    listed = np.arange(min(vertices.communities, MOST_IN_LEGEND))
-    return shown, places, diameters, list(map(_key, map(str, listed), colours_of(listed)))
+    return places, diameters
 
 
 def _write_names(ax: Axes, names: Iterable, places: np.ndarray) -> None:
@@ -110,7 +122,7 @@ def _write_names(ax: Axes, names: Iterable, places: np.ndarray) -> None:
             ax.text(x, y, text, size=7, color=INK, ha="center", va="bottom", bbox=backing, **options)
 
 
-def _draw_discs(ax: Axes, vertices: Vertices, _: np.ndarray) -> tuple:
+def _draw_discs(ax: Axes, vertices: Vertices, colouring: Colouring | None) -> tuple:
     count, confidence = min(vertices.communities, MOST_DISCS), vertices.fit.confidence.to_numpy()
     sizes = vertices.sizes[:count]
     per_dot = -(-sizes.sum() // MOST_DOTS)
@@ -118,6 +130,9 @@ def _draw_discs(ax: Axes, vertices: Vertices, _: np.ndarray) -> tuple:
         evenly_spaced(members[np.argsort(-confidence[members], kind="stable")], max(round(len(members) / per_dot), 1))
         for members in vertices.members[:count]
     ]
+    if colouring:  # like values fill a sector, as in a pie
+        for each in dots:
+            each[np.argsort(np.arctan2(*_spiral(len(each)).T))] = each[np.argsort(colouring.rank[each], kind="stable")]
     radii = np.sqrt([len(each) for each in dots]) + 0.5
     arcs = between(vertices.fit.ensemble.patterns())[:count, :count].toarray()
     arcs = (arcs + arcs.T) * (1 - np.eye(count))
@@ -128,9 +143,7 @@ def _draw_discs(ax: Axes, vertices: Vertices, _: np.ndarray) -> tuple:
     strengths = np.sqrt(arcs[*pairs.T] / max(arcs.max(), 1))
     widths = 0.2 + strengths * min(6, 25 / np.sqrt(count))
     ax.add_collection(LineCollection([*centres[pairs]], colors=MUTED, linewidths=widths, alpha=0.3, zorder=1))
-    discs = EllipseCollection(2 * radii, 2 * radii, 0, units="xy", offsets=centres, offset_transform=ax.transData)
-    discs.set(facecolor="white", linewidth=0, zorder=1.5)
-    ax.add_collection(discs, autolim=False)
+    _circles(ax, centres, 2 * radii).set(facecolor="white", linewidth=0, zorder=1.5)
     backing = {"boxstyle": "round,pad=0.12,rounding_size=0.4", "facecolor": "white", "linewidth": 0, "alpha": 0.9}
     for community, ((x, y), radius) in enumerate(zip(centres[:MOST_NUMBERS], radii, strict=False)):
         share = radius / np.linalg.norm(radii)
@@ -142,7 +155,18 @@ def _draw_discs(ax: Axes, vertices: Vertices, _: np.ndarray) -> tuple:
         f"in the {count:,} largest of {vertices.communities:,} communities" if count < vertices.communities else None,
     )
     places = np.vstack([centre + _spiral(len(each)) for centre, each in zip(centres, dots, strict=True)])
-    return np.concatenate(dots), places, np.full(len(places), 1.55), []
+    return np.concatenate(dots), places, np.full(len(places), 1.55)
+
+
+def _tints(labels: np.ndarray, *, as_haloes: bool) -> np.ndarray:
+    """The communities' colours, which are paler as haloes."""
+    return 1 - (1 - to_rgba_array(colours_of(labels).tolist())) * (0.4 if as_haloes else 1)
+
+
+def _circles(ax: Axes, places: np.ndarray, diameters: np.ndarray) -> EllipseCollection:
+    circles = EllipseCollection(diameters, diameters, 0, units="xy", offsets=places, offset_transform=ax.transData)
+    ax.add_collection(circles, autolim=False)
+    return circles
 
 
 def _spiral(count: int) -> np.ndarray:
@@ -152,5 +176,5 @@ def _spiral(count: int) -> np.ndarray:
     return radii[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
 
 
-def _key(label: str, colour: str, face: str | None = None) -> Line2D:
+def _key(label: str, colour: Any, face: str | None = None) -> Line2D:
     return Line2D([], [], marker="o", linestyle="", color=colour, markerfacecolor=face, label=label)

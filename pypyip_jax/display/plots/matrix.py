@@ -9,7 +9,8 @@ from scipy import sparse
 
 from pypyip_jax.display.colours import MUTED
 from pypyip_jax.display.plots import canvas
-from pypyip_jax.display.vertices import Vertices
+from pypyip_jax.display.plots.colouring import Colouring
+from pypyip_jax.display.vertices import Vertices, evenly_spaced
 
 Sides = tuple[np.ndarray, np.ndarray]  # the vertices of the rows, and of the columns
 MOST_BINS = 360  # of a side
@@ -61,11 +62,20 @@ def draw_links(ax: Axes, vertices: Vertices, shown_sides: Sides, layer: object, 
     ax.set(ylabel=f"{len(rows):,} {down}", xlabel=f"{len(columns):,} {across}")
 
 
-def draw_communities(ax: Axes, vertices: Vertices, shown_sides: Sides, *, names: bool) -> None:
-    """Draw the communities' colour bars, the borders between them, and the vertices' names."""
+def draw_communities(
+    ax: Axes, vertices: Vertices, shown_sides: Sides, colouring: Colouring | None = None, *, names: bool
+) -> None:
+    """Draw the communities' colour bars, the borders between them, any attribute's bars, and the vertices' names."""
+    if colouring:
+        colouring.explain(ax, 1.03 + 0.12 * bool(ax.child_axes))  # beyond any scale of the links
     for side, shown in zip(canvas.SIDES, shown_sides, strict=True):
         canvas.community_bar(ax, side, vertices.labels[shown])
         outline(ax, side, vertices.labels[shown])
+        if colouring:
+            sample = evenly_spaced(shown, canvas.MOST_BLOCKS)
+            starts, ends = canvas.runs(colouring.rank[sample])
+            step = len(shown) / len(sample)
+            canvas.bar(ax, side, starts * step, ends * step, colouring.colours[sample[starts]], place=1)
         if names:
             canvas.name_ticks(ax, side, vertices.names[shown])
 

@@ -11,6 +11,7 @@ from pypyip_jax.network.names import as_index
 from pypyip_jax.network.readers.common.links import ReadOptions
 from pypyip_jax.network.readers.common.table import sample_rows
 from pypyip_jax.network.readers.common.values import is_number, kinds_of, parse_numbers
+from pypyip_jax.network.spellings import similar_pair
 
 MOST_CODES = 10  # different whole numbers, which are taken for categories whatever their title
 EXACT_BELOW = 2**53
@@ -41,8 +42,13 @@ def typed(title: str, values: pd.Series, spelling: ReadOptions | None = None) ->
     if values.dtype.kind not in "iuf":
         has_value = np.array([not (isinstance(text, str) and text.strip() in NO_LABEL) for text in distinct], bool)
         codes, distinct = np.append(np.where(has_value, has_value.cumsum() - 1, -1), -1)[codes], distinct[has_value]
-    numbers, note = _as_numbers(title, pd.Index(distinct.to_numpy(), tupleize_cols=False), spelling)
+    distinct = pd.Index(np.asarray(distinct), tupleize_cols=False)
+    if distinct.inferred_type == "integer" and (abs(distinct.to_numpy(float)) >= EXACT_BELOW).any():
+        distinct = distinct.map(str)  # ids, which floats and spreadsheets would round
+    numbers, note = _as_numbers(title, distinct, spelling)
     if numbers is None:
+        if not note and (pair := similar_pair(distinct)):
+            note = f"{pair[0]!r} and {pair[1]!r} are different values of {title!r}. If they are one, spell them alike."
         return pd.Series(_sorted(codes, distinct), values.index), note
     column = pd.Series(np.append(numbers, np.nan)[codes], values.index)
     if not (abs(numbers) < EXACT_BELOW).all() or (numbers % 1).any():
@@ -70,12 +76,14 @@ def _sorted(codes: np.ndarray, distinct: Any) -> pd.Categorical:
 def _as_numbers(title: str, distinct: pd.Index, spelling: ReadOptions | None) -> tuple[np.ndarray | None, str]:
     """The number that each value is or spells. If some are none, None, with a note if most are."""
     if distinct.inferred_type in ("integer", "floating", "mixed-integer-float", "decimal"):
-        numbers = distinct.to_numpy(float)
-        are_ids = distinct.inferred_type == "integer" and (abs(numbers) >= EXACT_BELOW).any()
-        return (None if are_ids else numbers), ""
+        return distinct.to_numpy(float), ""
     texts = distinct.to_numpy(object)
     is_text = distinct.inferred_type == "string"
-    if not len(texts) or (is_text and not spelling) or is_number(kinds_of(texts[sample_rows(len(texts))])).mean() < 0.8:
+    if (
+        not len(texts)
+        or (is_text and not spelling)
+        or is_number(kinds_of(texts[sample_rows(len(texts))])).mean() <= 0.5
+    ):
         return None, ""
     if spelling is None:
         readable = np.array([isinstance(value, int | float | np.number) for value in texts])
