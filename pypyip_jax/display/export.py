@@ -23,6 +23,7 @@ from pypyip_jax.posterior.estimates import Estimates
 NAME_COLUMNS = {"vertex", "partner", "source", "target"}
 SHEET_ROWS, CELL_LETTERS, WORKBOOK_CELLS = 1_048_575, 32_767, 10_000_000
 FLOWS_IN_WORKBOOK = 200  # communities
+TESTS_IN_WORKBOOK = 10_000
 # A workbook writes these as _xHHHH_, and so must escape text that looks like that.
 _CODED_IN_WORKBOOKS = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
@@ -76,7 +77,9 @@ def _usual_sheets(fit: Estimates) -> dict[str, pd.DataFrame]:
     if has_attributes or fit.network.two_mode:
         sheets["vertices"] = tables.vertices(fit)
     if has_attributes:
-        sheets["enrichment"] = fit.enrichment()
+        tests = fit.enrichment()
+        part = f", {TESTS_IN_WORKBOOK:,} lowest p" * (len(tests) > TESTS_IN_WORKBOOK)
+        sheets[f"enrichment{part}"] = tests.nsmallest(TESTS_IN_WORKBOOK, "p").sort_index()
     part = f" of the {FLOWS_IN_WORKBOOK} largest" * (len(fit.communities) > FLOWS_IN_WORKBOOK)
     sheets[f"flows{part}"] = tables.flows(fit, FLOWS_IN_WORKBOOK)
     if fit.converged is not None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-MOST_CELLS_LISTED = 1_000_000  # past which the values that a community lacks get no row
+MOST_CELLS_LISTED = 250_000  # past which the values that a community lacks get no row
 
 
 class Contrast(ABC):
@@ -16,6 +16,7 @@ class Contrast(ABC):
     correlation. For a category, that is its share inside less its share outside.
     """
 
+    community: np.ndarray  # of each row
     tests: int  # including any that get no row
 
     def __init__(self, labels: np.ndarray, included: np.ndarray, communities: int) -> None:

@@ -16,7 +16,7 @@ from pypyip_jax.posterior.ensemble import Ensemble
 SIGNIFICANT_BELOW = 0.05  # in q
 LEAST_EFFECT, LEAST_FOLD = 0.1, 2  # either, to describe a community: among a million vertices, a trifle is significant
 FINDINGS_IN_DESCRIPTION = 3
-FEWEST_DRAWS, MOST_DRAWS, LABELS_COMPARED = 16, 200, 8_000_000
+FEWEST_DRAWS, MOST_DRAWS, MOST_FIGURES = 16, 200, 8_000_000
 COLUMNS = ["attribute", "community", "side", "value", "size", "count", "expected", "fold", "median", "overall_median"]
 COLUMNS += ["effect", "lower", "upper", "p", "q"]
 
@@ -84,9 +84,11 @@ class Enrichment:
     def _interval(self, contrast: Contrast, probability: float) -> np.ndarray | tuple[float, float]:
         if self.ensemble.run.draws is None:
             return np.nan, np.nan
+        # An attribute such as an address has a row for each vertex, and more.
+        step = max(len(self._moves) // _affordable_draws(len(contrast.community)), 1)
         effects = [
             contrast.effects_after(heads[own], targets[own]).astype(np.float32)
-            for heads, targets in self._moves
+            for heads, targets in self._moves[::step]
             for own in [contrast.included[heads]]
         ]
         return np.quantile(effects, [(1 - probability) / 2, (1 + probability) / 2], axis=0)
@@ -95,8 +97,7 @@ class Enrichment:
     def _moves(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """For evenly spaced draws, the heads that are elsewhere than in the reported partition, and where."""
         ensemble = self.ensemble
-        most = int(np.clip(LABELS_COMPARED // len(ensemble.labels), FEWEST_DRAWS, MOST_DRAWS))
-        moves = []
+        most, moves = _affordable_draws(len(ensemble.labels)), []
         for draw in ensemble.match(ensemble.draws.labels[ensemble.spaced(most)]):
             heads = np.flatnonzero(draw != ensemble.labels)
             moves.append((heads, draw[heads].astype(np.intp) % (ensemble.communities + 1)))
@@ -112,6 +113,11 @@ def notable(table: pd.DataFrame) -> pd.DataFrame:
 def strongest_first(table: pd.DataFrame) -> pd.DataFrame:
     """The rows of an enrichment by community, and then by the size of their effect."""
     return table.iloc[np.lexsort((-table["effect"].abs(), table["community"]))]
+
+
+def _affordable_draws(figures: int) -> int:
+    """How many draws an interval can rest on, if each has this many figures to go through."""
+    return int(np.clip(MOST_FIGURES // figures, FEWEST_DRAWS, MOST_DRAWS))
 
 
 def _as_kind(values: pd.Series, kind: str | None) -> pd.Series:
