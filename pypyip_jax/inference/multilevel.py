@@ -30,6 +30,7 @@ SEEDING = Anneal(0.7, 0.7, sweeps=6, greedy=1, prior=0.5, must_join=True)
 GATHERING = Anneal(0.1, 0.1, sweeps=1, greedy=0, prior=0, must_join=True)
 PARTING = Anneal(0.3, 0.1, sweeps=6, greedy=2, prior=0, must_join=True)
 SETTLING, GREEDY = Anneal(1.0, 0.3, sweeps=6), Anneal()
+MERGING_HEATS = 10, 80  # in nats
 SHRINKING_WORTH_A_LEVEL, LEAST_CLUSTERS_PER_COMMUNITY = 0.9, 1.25
 MOST_CLIMBS, CLIMB_TOLERANCES = 12, 5  # a gain over no structure is far smaller than a whole log posterior
 KICK_COST, PATIENCE, PATIENCE_WITHOUT_STRUCTURE = 2, 12, 8  # a kick's cost is in those of the other search
@@ -91,6 +92,12 @@ def loosened(backend: Backend, found: Candidates, streams: Streams) -> np.ndarra
     labels = np.stack(starts)[:, : backend.vertices]
     labels[::CHAINS_PER_UNSPLIT_START] = found.labels[::CHAINS_PER_UNSPLIT_START]
     return labels
+
+
+def merged_by_heat(backend: Backend, labels: np.ndarray, values: Hyperparameters, streams: Streams) -> np.ndarray:
+    """Each chain's labels after some of the merges that lose least."""
+    chains = Candidates(labels, values, *np.zeros((2, len(labels))))
+    return np.stack(_Network(backend).of_each_chain(chains, _Cycles.merge_hotly, streams.next()))
 
 
 class _Network:
@@ -177,6 +184,11 @@ class _Cycles:
         """Labels with every community halved, and merged again where half the prior is enough for that."""
         weakly = GREEDY._replace(prior=SEEDING.prior)
         return self._merged(self._parted(best.labels, 2), self._usable(best), weakly, best.labels)
+
+    def merge_hotly(self, start: Partition) -> np.ndarray:
+        """Labels after each community has had one turn at a high temperature."""
+        heat = np.exp(self.generator.uniform(*np.log(MERGING_HEATS)))
+        return self._moved(start.labels, start.labels, start.hyperparameters, Anneal(heat, heat, sweeps=1, greedy=0))
 
     def _grown(self, parents: np.ndarray) -> np.ndarray:
         """Small communities, grown from single vertices within each of the `parents`."""

@@ -49,7 +49,9 @@ class Atlas(NamedTuple):
 
     def offered(self, route: Route, score: float) -> "Atlas":
         """This atlas with the route in place of a worse one for the same group, or else of the worst."""
-        place = max(self._places_like(route), default=-1)
+        groups, group = (np.ptp(each.chances[..., TARGET], axis=-2) > IN_GROUP for each in (self.routes, route))
+        overlaps = (groups & group).sum(axis=1) / np.maximum(groups.sum(axis=1), group.sum())
+        place = int(overlaps.argmax()) if overlaps.max() > SAME_GROUP else -1
         if not score > max(self.scores[place], LEAST_SCORE):
             return self
         parts = [np.array(part) for part in (*self.routes, self.scores)]
@@ -57,14 +59,6 @@ class Atlas(NamedTuple):
             part[place] = value
         *routes, scores = (part[np.argsort(-parts[-1], kind="stable")] for part in parts)
         return Atlas(Route(*routes), scores)
-
-    def score_like(self, route: Route) -> float:
-        """The best score among the routes for the same group."""
-        return self.scores[self._places_like(route)].max(initial=-np.inf)
-
-    def _places_like(self, route: Route) -> np.ndarray:
-        groups, group = (np.ptp(each.chances[..., TARGET], axis=-2) > IN_GROUP for each in (self.routes, route))
-        return np.flatnonzero((groups & group).sum(axis=1) > SAME_GROUP * np.maximum(groups.sum(axis=1), group.sum()))
 
 
 def shares_of(labels: np.ndarray) -> np.ndarray:

@@ -4,7 +4,8 @@ import functools
 import math
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent import futures
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ import jax
 import numpy as np
 
 from pypyip_jax.inference import hosts, memory
-from pypyip_jax.inference.backend import Backend, choose_devices, local_devices
+from pypyip_jax.inference.backend import SECONDS_BETWEEN_LOOKS, Backend, choose_devices, local_devices
 from pypyip_jax.inference.batches import Streams, join, rows
 from pypyip_jax.inference.chains import INNER_KERNELS, Sampler, Sampling
 from pypyip_jax.inference.cycles import CpuSearchesBetterError, first_communities
@@ -55,6 +56,7 @@ class Runner:
 
     choosing = False  # whether another model may yet take this one's place
     choice: str | None = None  # why this one was taken
+    _abandoned = False  # whether nobody waits for its work in the background any more
 
     def __init__(
         self,
@@ -161,6 +163,28 @@ class Runner:
         trail = self.trails[0].placed(jax.device_get)
         return self._best_of(trail.bests[0]) if trail.judgements > climbs else None
 
+    @contextmanager
+    def glancing(self, monitor: Monitor) -> Iterator[Callable[[], Partition | None]]:
+        """Begin a `glance` in the background, and give the function that waits for it. It ends with the block."""
+        background, shares = ThreadPoolExecutor(1), list[float]()
+        quiet = Monitor(lambda *_: nullcontext(shares.append), deadline=monitor.deadline)
+        found = background.submit(self.glance, quiet)
+
+        def wait() -> Partition | None:
+            with monitor.progress(f"trying {self.problem.model.name}", 1) as advance:
+                while True:
+                    is_done = futures.wait([found], SECONDS_BETWEEN_LOOKS).done
+                    advance(sum(shares.pop() for _ in range(len(shares))))
+                    if is_done:
+                        return found.result()
+                    monitor.milestone()
+
+        try:
+            yield wait
+        finally:
+            self._abandoned = not found.done()
+            background.shutdown(wait=False)
+
     def so_far(self) -> Run | None:
         """The run as it stands, or None until there is a partition to show."""
         trails = {first: trail.placed(jax.device_get) for first, trail in self.trails.copy().items()}
@@ -243,6 +267,8 @@ class Runner:
             jax.block_until_ready((trail.labels, trail.bests))
         self.trails[batch.start] = trail
         self.backend.check_running()
+        if self._abandoned:
+            raise CancelledError
         if (time.monotonic() > pause and trail.scored()) or (climbs and trail.judgements > climbs):
             raise _PauseError
 

@@ -5,7 +5,7 @@ of the chain is shaken and cooled. It takes the chain's place if its mode weighs
 routes to it. That is not exact, so it ends before the first draw. No chain sees another.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -18,9 +18,10 @@ from scipy.special import entr, logsumexp
 from pypyip_jax.inference.backend import Backend
 from pypyip_jax.inference.batches import Streams, across_chains, as_key, join, rows
 from pypyip_jax.inference.cycles import SWEEPS, anneal, regroup
+from pypyip_jax.inference.multilevel import merged_by_heat
 from pypyip_jax.inference.routes import Atlas, routes_between, shares_of
 from pypyip_jax.kernels.joint import PartitionGibbsState
-from pypyip_jax.kernels.jump import Route, jump
+from pypyip_jax.kernels.jump import jump
 from pypyip_jax.kernels.merge import merge
 from pypyip_jax.kernels.split import split
 from pypyip_jax.model.arcs import Arcs
@@ -31,8 +32,6 @@ FIRST_STAGE = 1000  # each round names a stream of keys, from this one on
 TEMPERATURES, WARMTH = (3.0, 12.0), 2.5  # the range of an excursion by heat, and after a forced move
 COOLING_SWEEPS, RESTING_SWEEPS, LOOK = 48, 30, 40
 TRIALS = 8  # of a new route
-FAINTEST_LEAD, GOOD_SCORE = -30, -2  # log chances of acceptance
-FORCE = 1000  # nats taken from a trial's start, so that any possible jump is made
 WORK_OF_ALL_ROUNDS = {False: 1_400_000, True: 7_000_000}  # their number times a sweep's arcs; on a CPU, and on a GPU
 FEWEST_ROUNDS = 12  # with fewer, some chain is likely to miss what the others find
 ROUNDS_PER_COMMUNITY, WARMUP_PER_ROUND, MOST_ROUNDS_OF_A_BATCH = 3, 10, 200
@@ -60,14 +59,6 @@ class _Look(NamedTuple):
     log_mass: float  # the mode's, as if its vertices were independent: the mean log posterior, plus their entropy
 
 
-class _Trial(NamedTuple):
-    """A route that was tried."""
-
-    route: Route
-    score: float  # the log chance that a jump is accepted
-    end: np.ndarray  # the labels after its best jump
-
-
 class Scout(NamedTuple):
     """Makes the excursions of a batch of chains."""
 
@@ -81,29 +72,33 @@ class Scout(NamedTuple):
     ) -> tuple[PartitionGibbsState, Atlas]:
         """The chains and their atlases after three excursions: by a forced split, by a forced merge, and by heat.
 
-        Where clusters move, chains lack only routes. All communities are then split or merged at once, which shows
-        more routes, but blurs them. So in place of heat, a poor route is followed alone, and learned afresh.
+        Where clusters move, chains lack only routes. All communities are then split at once, which shows more routes,
+        and the other two excursions make some of the merges that lose least.
         """
         streams, for_routes = Streams(seed, FIRST_STAGE + number, batch), self.backend.links_inward
         hottest = np.random.default_rng([FIRST_STAGE, number, seed]).uniform(*TEMPERATURES)
         homes, own = self._look(state, streams), [rows(atlases, chain) for chain in range(len(batch))]
-        seen: list[list[_Trial]] = [[] for _ in batch]
         for move in split, merge, None:
             start = self._joined(homes)
-            if move:
-                copy = self._moved(start, streams, regroup, np.float32(1), move=move)
-                copy = copy if for_routes else self._in_one_place(start, copy, streams)
-                aways = self._look(copy, streams, () if for_routes else _cooling(WARMTH, COOLING_SWEEPS // 2))
-            elif for_routes:
-                aways = self._look(self._with_labels(start, np.stack(list(map(_lead, own, seen, homes)))), streams)
+            if for_routes:
+                copy = self._regrouped(start, streams, split) if move is split else self._merged_by_heat(start, streams)
+                aways = self._look(copy, streams)
+            elif move:
+                copy = self._in_one_place(start, self._regrouped(start, streams, move), streams)
+                aways = self._look(copy, streams, _cooling(WARMTH, COOLING_SWEEPS // 2))
             else:
                 aways = self._look(start, streams, _cooling(hottest, COOLING_SWEEPS))
             for chain, (away, key) in enumerate(zip(aways, streams.next(), strict=True)):
                 homes[chain], lighter = sorted([homes[chain], away], key=lambda look: -look.log_mass)
-                for trial in self._trials(homes[chain], lighter, key):
-                    own[chain] = own[chain].offered(trial.route, trial.score)
-                    seen[chain].append(trial)
+                own[chain] = self._with_routes(own[chain], homes[chain], lighter, key)
         return self._joined(homes), join([rows(atlas, np.newaxis) for atlas in own])
+
+    def _regrouped(self, start: PartitionGibbsState, streams: Streams, move: Callable) -> PartitionGibbsState:
+        return self._moved(start, streams, regroup, np.float32(1), move=move)
+
+    def _merged_by_heat(self, start: PartitionGibbsState, streams: Streams) -> PartitionGibbsState:
+        labels, values = jax.device_get((start.z["labels"], _values(start.z, self.backend.likelihood)))
+        return self._with_labels(start, merged_by_heat(self.backend, labels, values, streams))
 
     def _in_one_place(self, start: PartitionGibbsState, copy: PartitionGibbsState, streams: Streams) -> Any:
         """`start`, with only that split or merge of `copy` which touches a random vertex."""
@@ -135,14 +130,17 @@ class Scout(NamedTuple):
 
         return list(map(of_chain, range(len(record["lp"]))))
 
-    def _trials(self, home: _Look, away: _Look, key: np.ndarray) -> Iterator[_Trial]:
-        """Each route between two modes, tried from a few of the first one's draws."""
+    def _with_routes(self, atlas: Atlas, home: _Look, away: _Look, key: np.ndarray) -> Atlas:
+        """The atlas, once it has been offered each route between two modes."""
         backend, starts = self.backend, rows(home.record, np.s_[None, :: LOOK // TRIALS])
-        target = backend.arcs, backend.likelihood, backend.priors
         for route in routes_between(home.shares, away.shares, np.asarray(backend.arcs.degrees)):
-            tried = _try_route((key[None], starts, rows(route, np.newaxis)), *target, capacity=self.capacity)
-            log_ratios, ends = rows(jax.device_get(tried), 0)
-            yield _Trial(route, logsumexp(np.minimum(log_ratios, 0), b=1 / TRIALS), ends[log_ratios.argmax()])
+            own, target = (
+                (key[None], starts, rows(route, np.newaxis)),
+                (backend.arcs, backend.likelihood, backend.priors),
+            )
+            log_ratios = np.asarray(_try_route(own, *target, capacity=self.capacity))
+            atlas = atlas.offered(route, logsumexp(np.minimum(log_ratios, 0), b=1 / TRIALS))
+        return atlas
 
     def _moved(self, state: PartitionGibbsState, streams: Streams, step: Callable, *shared: Any, **static: Any) -> Any:
         backend = self.backend
@@ -157,12 +155,6 @@ class Scout(NamedTuple):
         return self.backend.place(joined)
 
 
-def _lead(atlas: Atlas, trials: list[_Trial], home: _Look) -> np.ndarray:
-    """The end of the best route that the atlas has in no good form. Or else home, from which a chain may stray."""
-    leads = [each for each in trials if each.score > FAINTEST_LEAD and atlas.score_like(each.route) < GOOD_SCORE]
-    return max(leads, key=lambda each: each.score).end if leads else home.record["labels"][-1]
-
-
 def _cooling(hottest: float, sweeps: int) -> np.ndarray:
     return 1 / np.linspace(1 / hottest, 1, sweeps)
 
@@ -172,16 +164,15 @@ def _values(named: dict[str, Any], likelihood: Likelihood) -> Hyperparameters:
 
 
 @across_chains
-def _try_route(own: tuple, arcs: Arcs, likelihood: Likelihood, priors: Priors, *, capacity: int | None) -> tuple:
-    """The log ratio of a jump along one route from each of some recorded draws, and the labels if it were accepted."""
+def _try_route(own: tuple, arcs: Arcs, likelihood: Likelihood, priors: Priors, *, capacity: int | None) -> Array:
+    """The log ratio of a jump along one route from each of some recorded draws."""
     key_data, record, route = own
 
-    def from_draw(start: tuple[Array, dict[str, Array]]) -> tuple[Array, Array]:
+    def from_draw(start: tuple[Array, dict[str, Array]]) -> Array:
         key, draw = start
         values, routes = _values(draw, likelihood), rows(route, np.newaxis)
         options: Any = {"attempts": 1, "capacity": capacity, "likelihood": likelihood}
-        log_joint = draw["lp"] - priors.log_density(values) - FORCE
-        labels, info = jump(key, draw["labels"], log_joint, arcs, routes, 1, values, **options)
-        return info.log_ratio - FORCE, labels
+        log_joint = draw["lp"] - priors.log_density(values)
+        return jump(key, draw["labels"], log_joint, arcs, routes, 1, values, **options)[1].log_ratio
 
     return lax.map(from_draw, (jax.random.split(as_key(key_data), TRIALS), record))

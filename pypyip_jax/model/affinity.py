@@ -141,7 +141,7 @@ class _Blocks(BlockCounts):
 
     def enter(self, block: Block, noise: Array) -> tuple[Callable, Callable]:
         (outgoing, leave), inner = super().enter(block, noise), block.layout.extra
-        columns, loops = (read(values, block.members) for values in block.arcs.tails[1:])
+        columns, loops = (read(values, block.members) for values in block.arcs.tails[1:3])
         own = jnp.where(columns[..., None] >= 0, read(self.counts, columns), 0) - block.own[:, None] * loops[..., None]
 
         def evidence(guess: Array) -> Float[Array, "positions capacity"]:

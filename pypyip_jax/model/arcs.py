@@ -43,6 +43,7 @@ class Tails(NamedTuple):
     vertices: Int[Array, "columns"]  # −1 for a tail that is no head, and so in no community
     own_columns: Int[Array, "vertices layers"]  # −1 for an empty one
     own_loops: Int[Array, "vertices layers"]  # the weight of the vertex's own arc there
+    from_others: Int[Array, "columns"]  # the weight of all other arcs; 0 where the tail is no head
 
 
 class Known(NamedTuple):
@@ -148,7 +149,7 @@ class Arcs:
         matrix = matrix.astype(np.int32, copy=False)
         by_column = matrix.T if symmetric else matrix.tocsc()
         degrees = matrix @ np.ones(matrix.shape[1], np.int32)
-        fullest = (degrees if symmetric else np.ones(len(degrees), np.int32) @ by_column).max(initial=0)
+        received = degrees if symmetric else np.ones(len(degrees), np.int32) @ by_column
         used = np.diff(by_column.indptr) > 0
         column_starts = by_column.indptr[np.append(used, True)]
         vertices, columns, arcs = matrix.shape[0], len(column_starts) - 1, matrix.nnz
@@ -169,10 +170,13 @@ class Arcs:
         owners, rows = np.full(matrix.shape[1] + 1, -1), np.indices(own_columns.shape)[0]
         owners[own_columns] = rows
         loops = matrix[rows.ravel(), own_columns.ravel()].reshape(rows.shape) * (own_columns >= 0)
+        from_others = np.append(received, 0) * (owners >= 0)
+        from_others[own_columns] -= loops
         tails = Tails(
             padded(owners[:-1][used], column_axis, -1),
             padded(np.append(renumbered, [-1])[own_columns], vertex_axis, -1),
             padded(loops, vertex_axis),
+            padded(from_others[:-1][used], column_axis),
         )
         if held is not None or sides is not None:
             known = Known(
@@ -197,7 +201,7 @@ class Arcs:
             known=known,
             has_tails=bool((own_columns >= 0).any()),
             weight_bits=int(matrix.data.max(initial=1)).bit_length(),
-            count_bits=16 if fullest < 2**15 else 32,
+            count_bits=16 if received.max(initial=0) < 2**15 else 32,
             total_bound=round_up(int(total), arc_axis),
         )
 

@@ -10,6 +10,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import jax
 import numpy as np
 from scipy import stats
 
@@ -108,7 +109,7 @@ class _Contest:
         return self._runner(ASSORTATIVE), SIMPLEST + " and the sides" * self.first.problem.network.two_mode + "."
 
     def _links_inward(self) -> bool:
-        early, rival = self._glance(ASSORTATIVE), self._glance(PAPER)
+        early, rival = self._glances()
         blocks, two_mode = BlockModel(self.evidence, rival.labels), self.first.problem.network.two_mode
         whole = blocks.gain()
         # Two groups that link to each other would pass for one that links inward, as two-mode data's modules should.
@@ -127,10 +128,17 @@ class _Contest:
             return False
         return all(own >= SHARE_OF_BLOCK_GAIN * blocks.gain(groups) for groups in self._levels(rival.labels))
 
-    def _glance(self, model: Likelihood) -> Partition:
-        if (found := self._runner(model).glance(self.monitor)) is None:
+    def _glances(self) -> tuple[Partition, Partition]:
+        """The assortative and the paper's first partitions. Each takes one core, and so they run side by side."""
+        rival = self._runner(PAPER)
+        if jax.process_count() > 1:  # whose messages must keep one order
+            early, other = self.first.glance(self.monitor), rival.glance(self.monitor)
+        else:
+            with rival.glancing(self.monitor) as wait:
+                early, other = self.first.glance(self.monitor), wait()
+        if early is None or other is None:
             raise _LateError
-        return found
+        return early, other
 
     def _levels(self, labels: np.ndarray) -> list[np.ndarray]:
         """The groups of a partition's communities at a few levels. A fine partition spends its gain on its prior."""

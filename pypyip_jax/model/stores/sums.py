@@ -66,7 +66,7 @@ class Sums(Pytree):
         inner = jnp.zeros((len(arcs.degrees), sums.kinds))
         own = jnp.ones_like(arcs.degrees), arcs.degrees, inner, likelihood.vertex_sums(arcs)
         sums.by_vertex = jnp.column_stack([part.astype(float) for part in own]) * arcs.present[:, None]
-        links = sums.of_kind(arcs.columns, arcs.weights * _joins_two(arcs)).sum(axis=0)
+        links = sums.of_kind(jnp.arange(columns), arcs.tails.from_others).sum(axis=0)
         return sums.replace(network=sums.linked(sums.by_vertex.sum(axis=0), links))
 
     @property
@@ -89,9 +89,10 @@ class Sums(Pytree):
 
     def by_slot(self, arcs: Arcs, labels: Array, slots: int) -> Float[Array, "slots rows"]:
         """The sums of each community."""
-        inner = self.of_kind(arcs.columns, _inner_weights(arcs, labels))
-        # By vertex first, because a GPU adds to one address at a time.
-        inner = jax.ops.segment_sum(inner, arcs.tail_of_each, len(labels))
+        # By column and by vertex first, because a GPU adds to one address at a time.
+        tails = arcs.tails.vertices
+        inner = jax.ops.segment_sum(_inner_weights(arcs, labels), arcs.columns, len(tails))
+        inner = jax.ops.segment_sum(self.of_kind(jnp.arange(len(tails)), inner), tails, len(labels))
         return jax.ops.segment_sum(self.linked(self.by_vertex, inner), labels, slots)
 
     def linked(self, rows: Array, links: Int[Array, "... kinds"]) -> Float[Array, "... rows"]:

@@ -88,7 +88,7 @@ class Visit(NamedTuple):
 
     def over_own_columns(self, step: Callable[[Array, Array, State], State], state: State) -> State:
         """Fold `step(column, self-loop's weight, state)` over the columns whose tail the vertex is."""
-        columns, loops = (get(values, self.vertex) for values in self.arcs.tails[1:])
+        columns, loops = (get(values, self.vertex) for values in self.arcs.tails[1:3])
 
         def in_layer(layer: Array, state: State) -> State:
             return step(get(columns, layer), get(loops, layer), state)
