@@ -13,8 +13,7 @@ FIRST_WORK, MOST_WORK = {False: 4e7, True: 1e9}, {False: 1e8, True: 2.5e9}
 FIRST_DRAWS, MOST_DRAWS = (200, 500), 8_000
 AMPLE_ESS = 200
 GROWTH = 2
-# Chains that drift slowly, or cross now and then, can look stuck for long. So only the last doubling is ever spared.
-FEWEST_TO_GIVE_UP = 1000
+FEWEST_TO_GIVE_UP = 1000  # draws; in fewer, chains that cross now and then can look stuck
 
 
 class Judgement(Protocol):
@@ -55,7 +54,7 @@ def adapted(settings: Settings, judgement: Judgement) -> Settings:
     """The settings after a look at the draws: with more draws, or with the cap lowered if the run ends here."""
     ample = judgement.converged and judgement.table["ess_bulk"].min() >= AMPLE_ESS
     draws, most = settings.draws or 0, settings.most_draws or 0
-    stuck = not judgement.improving and draws >= max(FEWEST_TO_GIVE_UP, most // GROWTH)
+    stuck = not judgement.improving and draws >= FEWEST_TO_GIVE_UP
     if ample or stuck or not judgement.judged:
         return settings._replace(most_draws=draws)
     return settings._replace(draws=min(GROWTH * draws, most))

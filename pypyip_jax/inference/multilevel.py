@@ -233,16 +233,27 @@ class _Cycles:
     def _tried(self, labels: np.ndarray, best: Partition) -> Partition:
         """Climb from these labels. Then improve the better partition by moving the clusters on which the two agree."""
         first, second = self.climb(self._scored(labels, best)), best
+        if self._is_same(first.labels, second.labels):
+            return best
         better = max(first, second, key=lambda found: found.log_posterior)
         clusters = self.network.conformed(first.labels.astype(np.int64) * len(first.labels) + second.labels)
         crossed = self._scored(self._moved(better.labels, clusters, self._usable(better), GREEDY), better)
         return max(better, crossed, key=lambda found: found.log_posterior)
+
+    def _is_same(self, labels: np.ndarray, others: np.ndarray) -> bool:
+        """Whether two sets of labels are one partition, as they are after most kicks on a small network."""
+        labels, others = (each[: self.network.backend.vertices] for each in (labels, others))
+        renamed = np.zeros(labels.max() + 1, others.dtype)
+        renamed[labels] = others
+        return labels.max() == others.max() and np.array_equal(renamed[labels], others)
 
     def _usable(self, found: Partition) -> Hyperparameters:
         communities, vertices = found.labels.max() + 1, self.network.backend.vertices
         return self.network.likelihood.revived(found.hyperparameters, communities, vertices)
 
     def _scored(self, labels: np.ndarray, near: Partition | None = None, *, closely: bool = False) -> Partition:
+        if near and self._is_same(labels, near.labels):
+            return near
         network, start = self.network, near and self._usable(near)
         found = score(network.arcs, network.likelihood, network.backend.priors, labels, start, roughly=not closely)
         return found._replace(labels=labels)

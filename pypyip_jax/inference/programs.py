@@ -43,7 +43,11 @@ def bound_compiled_code() -> None:
 def run_compiled(function: Callable, name: str, arguments: tuple, static: tuple, devices: set, options: dict) -> Any:
     """`function(*arguments, *static)`, compiled for these devices with XLA's `options`. `name` is unique to it."""
     leaves, tree = jax.tree.flatten(arguments)
-    types = tuple((each.shape, each.dtype, each.weak_type) for each in map(jax.typeof, leaves))
+    # Asking `jax.typeof` would take longer than a small network's step.
+    types = tuple(
+        (each.shape, each.dtype, getattr(each, "weak_type", False)) if hasattr(each, "dtype") else type(each)
+        for each in leaves
+    )
     signature = name, tree, types, static, tuple(options.items()), jax.config.jax_enable_x64  # type: ignore[attr-defined]
     program = _programs.setdefault((signature, *devices), _Program())
     with program.lock:
@@ -57,7 +61,7 @@ def run_compiled(function: Callable, name: str, arguments: tuple, static: tuple,
                 program.compiled = jax.jit(flat, compiler_options=options)
             else:
                 path = _path_for(signature, device)
-                program.compiled = (path and _load(path, device)) or _compile(flat, types, device, options, path)
+                program.compiled = (path and _load(path, device)) or _compile(flat, leaves, device, options, path)
     return program.compiled(*leaves)
 
 
@@ -69,9 +73,12 @@ class _Program:
         self.compiled: Any = None
 
 
-def _compile(function: Callable, types: tuple, device: Any, options: dict, path: Path | None) -> Any:
+def _compile(function: Callable, leaves: list, device: Any, options: dict, path: Path | None) -> Any:
     place = SingleDeviceSharding(device)
-    shapes = (jax.ShapeDtypeStruct(shape, dtype, sharding=place, weak_type=weak) for shape, dtype, weak in types)
+    shapes = (
+        jax.ShapeDtypeStruct(each.shape, each.dtype, sharding=place, weak_type=each.weak_type)
+        for each in map(jax.typeof, leaves)
+    )
     compiled = jax.jit(function).lower(*shapes).compile(options)
     if path:
         with contextlib.suppress(Exception):  # a cache that cannot be written only costs time

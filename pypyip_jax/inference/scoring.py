@@ -20,6 +20,7 @@ from pypyip_jax.model.sums import SumsLikelihood
 
 STEPS, ROUGH_STEPS = 300, 30
 FEWEST_BINS = 1024
+SHORT_HISTOGRAM = 256  # a small network's, for which that many bins would be most of a search's time
 
 
 def score(
@@ -62,7 +63,7 @@ def _tally(labels: Any, arcs: Arcs, likelihood: Likelihood) -> Tally:
 
 def _with_usual_bins(part: Any) -> Any:
     """A histogram's used bins, padded to a round number, so that one compiled `maximise` serves most networks."""
-    if not isinstance(part, Histogram):
+    if not isinstance(part, Histogram) or len(part.values) <= SHORT_HISTOGRAM:
         return part
     used = np.flatnonzero(part.frequencies)
     return Histogram._make(np.pad(values[used], (0, FEWEST_BINS - len(used) % FEWEST_BINS)) for values in part)

@@ -26,8 +26,7 @@ def judgement_of(draws, memory=0.0, apart=0.0, chains=4):
         (500, {"memory": 0.85}, 1000),  # converged, or nearly, with no ESS to spare
         (2000, {"memory": 0.99}, 3000),  # up to the cap
         (500, {"apart": 5}, 1000),  # too soon to give up
-        (1000, {"apart": 5}, 2000),
-        (2000, {"apart": 5}, 2000),
+        (1000, {"apart": 5}, 1000),
         (500, {"memory": 0.99, "chains": 1}, 500),
     ],
 )
