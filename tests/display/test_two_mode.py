@@ -64,7 +64,7 @@ def test_each_ribbon_of_the_web_joins_two_bars_and_is_as_wide_as_its_weight(ax):
         for own, ends in zip(bars, ([0, 1], [2, 3]), strict=True)
     )
     drawn, widths = np.zeros(matrix.shape), ribbons[:, 1] - ribbons[:, 0]
-    drawn[lower, upper] = widths / widths.sum() * matrix.sum(axis=None)
+    drawn[lower, upper] = widths / widths.sum() * matrix.to_numpy().sum()
     np.testing.assert_allclose(drawn, matrix.loc[rows, columns])
 
 

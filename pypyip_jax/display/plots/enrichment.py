@@ -26,8 +26,10 @@ def chosen_values(table: pd.DataFrame) -> pd.Index:
 
 def draw_categories(ax: Axes, table: pd.DataFrame, values: pd.Index, communities: np.ndarray) -> None:
     """Draw a dot for each value in each community: its area is the share, and its colour the fold."""
-    table = table[(table["count"] > 0) & (values.get_indexer(table["value"]) >= 0)]
-    x, y = np.searchsorted(communities, table["community"]) + 0.5, values.get_indexer(table["value"]) + 0.5
+    rows = values.get_indexer(pd.Index(table["value"], dtype=object, tupleize_cols=False))
+    is_shown = (table["count"] > 0).to_numpy() & (rows >= 0)
+    table = table[is_shown]
+    x, y = np.searchsorted(communities, table["community"]) + 0.5, rows[is_shown] + 0.5
     room = min(canvas.inches(ax, "x") / len(communities), canvas.inches(ax, "y") / len(values))
     widest, significant = min(WIDEST_DOT, 72 * room), (table["q"] < SIGNIFICANT_BELOW).to_numpy()
     dots = ax.scatter(
