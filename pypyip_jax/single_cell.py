@@ -6,16 +6,19 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pypyip_jax.api import Fit, fit
 from pypyip_jax.display.text import listed
 from pypyip_jax.errors import InputError
+from pypyip_jax.inference.matching import by_size
 from pypyip_jax.inference.problem import MOST_COMMUNITIES_IN_CUT
 from pypyip_jax.network.attributes.describe import described
 from pypyip_jax.network.readers.common.links import ReadOptions, assemble
 from pypyip_jax.network.readers.graphs.cells import cell_names, graph_key, read_cells
 from pypyip_jax.options import whole_number
+from pypyip_jax.posterior.islands import find_islands
 from pypyip_jax.posterior.linkage import MOST_COMMUNITIES
 from pypyip_jax.version import __version__
 
@@ -46,7 +49,7 @@ def fit_anndata(
         obsp: The key of a graph in `adata.obsp`, in place of `neighbors_key`.
         key_added: The name of the results. Those of an earlier call under that name are replaced.
         levels: The numbers of clusters to cut at, such as `[4, 12]`. By default up to three: the clear levels of the
-            hierarchy, and then halvings of the number of clusters.
+            hierarchy, and then halvings of the number of clusters, each with rare populations kept apart.
         copy: Write to a copy, and return that.
         overwrite: Replace entries of those names that this function did not write, and other results in `out`.
         progress: Show progress, and say what was added, on standard error.
@@ -74,19 +77,23 @@ def fit_anndata(
     network = described(assemble(links, reading), options.pop("attributes", None), links.own_attributes)
     asked = None if levels is None else _checked_levels(levels, int(network.linked.sum()))
     found = fit(network, overwrite=overwrite, progress=progress, **options)
-    clear = _clear_levels(found)
-    counts = _usual_levels(len(found.communities), clear) if asked is None else asked
+    if asked is None:
+        broader, clear = _usual_levels(found)
+    else:
+        broader, clear = {count: found.cut(count).ensemble.labels for count in asked}, []
 
-    cells, titles = cell_names(adata.obs), {count: f"{key_added}_level_{count}" for count in counts}
-    columns = {key_added: _categories(found, cells), f"{key_added}_confidence": found.confidence[cells].to_numpy()}
-    columns |= {title: _categories(found.cut(count), cells) for count, title in titles.items()}
+    cells, by_vertex = network.names.get_indexer(cell_names(adata.obs)), found.record.problem.by_vertex
+    titles = {count: f"{key_added}_level_{count}" for count in broader}
+    columns = {key_added: _categories(by_vertex(found.ensemble.labels)[cells])}
+    columns[f"{key_added}_confidence"] = found.confidence.to_numpy()[cells]
+    columns |= {titles[count]: _categories(by_vertex(labels)[cells]) for count, labels in broader.items()}
     adata = adata.copy() if copy else adata
     adata.obs = adata.obs.drop(columns=earlier).assign(**columns)
     for title in earlier:  # scanpy's colours belong to the old clusters
         adata.uns.pop(f"{title}_colors", None)
     adata.uns[key_added] = _record(found, key) | {
         "levels": list(titles.values()),
-        "clear_levels": [title for count, title in titles.items() if count in clear],
+        "clear_levels": [titles[count] for count in clear],
     }
     if progress:
         print(f"{found.finding}\n{found.verdict}\nAdded to obs: {listed(list(columns))}.", file=sys.stderr)
@@ -119,24 +126,23 @@ def _checked_levels(levels: Any, cells: int) -> list[int]:
     return counts
 
 
-def _clear_levels(found: Fit) -> list[int]:
-    return found.hierarchy.levels.index.tolist() if 2 < len(found.communities) <= MOST_COMMUNITIES else []
+def _usual_levels(found: Fit) -> tuple[dict[int, np.ndarray], list[int]]:
+    """Labels by their number of clusters, and which numbers are clear. Halvings make up for a lack of clear levels."""
+    communities, islands = found.ensemble.communities, find_islands(found.ensemble)
+    clear = found.hierarchy.levels.index.tolist() if 2 < communities <= MOST_COMMUNITIES else []
+    halvings = (communities >> times for times in range(1, communities.bit_length() - 1))
+    possible = [count for count in dict.fromkeys([*clear, *halvings]) if count <= MOST_COMMUNITIES_IN_CUT]
+    levels, clear_counts = {}, []
+    for cut in possible[:USUAL_LEVELS]:
+        labels = by_size(found.cut(cut).ensemble.labels + cut * islands)
+        if (count := int(labels.max()) + 1) < communities and count not in levels:
+            levels[count] = labels
+            clear_counts += [count] * (cut in clear)
+    return dict(sorted(levels.items())), clear_counts
 
 
-def _usual_levels(communities: int, clear: list[int]) -> list[int]:
-    """The clearest levels, made up with halvings of the number of communities; the broadest first.
-
-    >>> _usual_levels(40, [3]), _usual_levels(3, [])
-    ([3, 10, 20], [])
-    """
-    halvings = (communities >> times for times in range(1, communities.bit_length()))
-    possible = (count for count in dict.fromkeys([*clear, *halvings]) if 2 <= count <= MOST_COMMUNITIES_IN_CUT)
-    return sorted(list(possible)[:USUAL_LEVELS])
-
-
-def _categories(found: Fit, cells: pd.Index) -> pd.Categorical:
-    """The labels as scanpy's clusters are: categories "0", "1" and so on. A cell without links has none."""
-    codes = found.labels[cells].to_numpy(int, na_value=-1)
+def _categories(codes: np.ndarray) -> pd.Categorical:
+    """Labels as scanpy's clusters are: categories "0", "1" and so on. −1 is a cell without any."""
     # anndata does not write pandas' own type of text unless it is told to.
     return pd.Categorical.from_codes(codes, pd.Index(map(str, range(codes.max() + 1)), object))
 

@@ -17,14 +17,19 @@ from tests.commands import pypyip
 QUICK = {"model": "assortative", "chains": 2, "draws": 20, "progress": False}
 
 
-@pytest.fixture(scope="module")
-def clustered():
-    """Three populations, one of them 2% of the cells."""
-    population = np.repeat([0, 1, 2], [450, 285, 15])
+def populations(*sizes):
+    population = np.repeat([0, 1, 2], sizes)
     adata = anndata.AnnData(np.random.default_rng(0).normal(10 * np.eye(3)[population]))
     adata.obs["population"] = population
     neighbours = kneighbors_graph(adata.X, 12)
     adata.obsp["connectivities"] = neighbours.maximum(neighbours.T)
+    return adata
+
+
+@pytest.fixture(scope="module")
+def clustered():
+    """Three populations, one of them 2% of the cells."""
+    adata = populations(450, 285, 15)
     assert pp.fit_anndata(adata, **QUICK) is None
     return adata
 
@@ -52,10 +57,23 @@ def test_a_level_holds_the_three_populations(clustered):
     assert obs["pypyip_confidence"].between(0, 1).all()
 
 
+@pytest.mark.parametrize("stray_links", [0, 2])
+def test_a_rarer_population_stays_apart_at_every_level(stray_links):
+    adata = populations(450, 287, 13)
+    graph = adata.obsp["connectivities"].tolil()
+    graph[:stray_links, -1] = graph[-1, :stray_links] = 1
+    adata.obsp["connectivities"] = graph.tocsr()
+    pp.fit_anndata(adata, **QUICK)
+    assert pp.metrics.ami(adata.obs["population"], adata.obs["pypyip_level_3"].cat.codes) >= 0.99
+    for level in adata.uns["pypyip"]["levels"]:
+        assert (adata.obs[level] == adata.obs[level].iloc[-1]).sum() == 13
+
+
 def test_the_results_survive_a_file(clustered, tmp_path):
     clustered.write_h5ad(tmp_path / "cells.h5ad")
     saved = anndata.read_h5ad(tmp_path / "cells.h5ad")
-    pd.testing.assert_frame_equal(saved.obs, clustered.obs, check_index_type=False)
+    pd.testing.assert_frame_equal(saved.obs.astype(object), clustered.obs.astype(object), check_index_type=False)
+    assert saved.obs["pypyip"].cat.categories.tolist() == clustered.obs["pypyip"].cat.categories.tolist()
     assert saved.uns["pypyip"]["params"] == clustered.uns["pypyip"]["params"]
     pp.fit_anndata(saved, levels=[2], **QUICK)
     assert list(saved.obs) == ["population", "pypyip", "pypyip_confidence", "pypyip_level_2"]

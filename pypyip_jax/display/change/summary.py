@@ -76,12 +76,12 @@ def cautions(timeline: Timeline) -> list[str]:
     fits, numbers = timeline.fits, timeline.numbers
     found = {time: fit for time, fit in fits.items() if numbers[time]}
     by_sentence = {
-        "No structure was found at {}, so the times on either side are compared.": fits.keys() - found.keys(),
+        "No structure was found at {}, so there are no communities to follow there.": fits.keys() - found.keys(),
         "The run is unfinished at {}: repeat the call to resume it.": {t for t in fits if not fits[t].finished},
         "There are no draws at {}, so moves and events there have no probability.": {
             time for time, fit in found.items() if fit.converged is None
         },
-        "The chains did not converge at {}, so probabilities there are rough. Those fits' verdicts say more.": {
+        "The chains did not converge at {}, so changes there may be overstated. The fits' verdicts say more.": {
             time for time, fit in found.items() if fit.converged is False
         },
     }
