@@ -12,7 +12,7 @@ PACKAGE = Path(__file__).parents[1] / "pypyip_jax"
 LAYERS = [
     *("version", "errors", "options", "paths", "files", "signals"),
     *("network", "model", "kernels", "inference", "posterior", "display", "workflows", "api", "estimator"),
-    *("tracking", "single_cell", "__init__", "cli"),
+    *("many", "tracking", "single_cell", "__init__", "cli"),
 ]
 
 
