@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from pypyip_jax import kernels, model
     from pypyip_jax.api import Fit, fit, load, simulate
     from pypyip_jax.estimator import PYPIP
+    from pypyip_jax.many import fit_many
     from pypyip_jax.network import datasets
     from pypyip_jax.network.labels.label_table import LabelTable
     from pypyip_jax.network.network import Network
@@ -34,6 +35,7 @@ __all__ = [
     "evaluate_links",
     "fit",
     "fit_anndata",
+    "fit_many",
     "kernels",
     "load",
     "metrics",
@@ -48,6 +50,7 @@ _MODULES = {"datasets": "network.datasets", "kernels": "kernels", "metrics": "po
 _HOMES = {
     "api": ("Fit", "fit", "load", "simulate"),
     "estimator": ("PYPIP",),
+    "many": ("fit_many",),
     "network.labels.label_table": ("LabelTable",),
     "network.network": ("Network",),
     "network.readers.read": ("read_network",),

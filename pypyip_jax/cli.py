@@ -148,7 +148,7 @@ def fit(
     **options: Any,
 ) -> None:
     """Find the communities of a network, and print a summary."""
-    with _reporting_errors(compiles=True):
+    with _reporting_errors():
         from pypyip_jax.inference import hosts
 
         arguments = _arguments(context)
@@ -187,7 +187,7 @@ def track(
     **options: Any,
 ) -> None:
     """Follow communities through time, and print who moved and what split or merged."""
-    with _reporting_errors(compiles=True):
+    with _reporting_errors():
         from pypyip_jax.display.change.export import check_format
 
         if export:
@@ -226,7 +226,7 @@ def compare(
     **options: Any,
 ) -> None:
     """Rank the models by the log probability of held-out links."""
-    with _reporting_errors(compiles=True):
+    with _reporting_errors():
         table = pp.compare(**_arguments(context))
         _print(table.to_json(orient="index", indent=2) if as_json else table.round(4).to_string())
 
@@ -241,7 +241,7 @@ def extend(
     progress: Progress = True,
 ) -> None:
     """Resume or lengthen the chains of a saved fit, in place."""
-    with _reporting_errors(compiles=True):
+    with _reporting_errors():
         options: Any = {"until_converged": until_converged, "time_budget": time_budget, "progress": progress}
         options["out" if as_path(saved).is_dir() else "checkpoint"] = saved
         _print(pp.load(saved).extend(draws, overwrite=overwrite, **options))
@@ -319,11 +319,9 @@ def _print(result: object) -> None:
 
 
 @contextmanager
-def _reporting_errors(*, compiles: bool = False) -> Iterator[None]:
+def _reporting_errors() -> Iterator[None]:
     """Run a command so that a user's mistake ends in one message and exit status 1, with no traceback."""
     logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it remarks on its cache of fonts
-    if compiles:
-        _cache_compiled_code()
     try:
         with stopping_at_sigterm():
             yield
@@ -332,16 +330,3 @@ def _reporting_errors(*, compiles: bool = False) -> Iterator[None]:
         raise typer.Exit(1) from None
     except KeyboardInterrupt:
         raise typer.Exit(INTERRUPTED) from None
-
-
-def _cache_compiled_code() -> None:
-    import warnings
-
-    import jax
-    import platformdirs
-
-    if jax.config.values["jax_compilation_cache_dir"] is None:
-        jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("pypyip-jax"))
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-    # A cache that cannot be used only costs time.
-    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")

@@ -3,7 +3,6 @@
 import subprocess
 import sys
 import time
-from unittest import mock
 
 from typer.testing import CliRunner
 
@@ -24,8 +23,7 @@ cli.app()
 
 
 def pypyip(*arguments):
-    with mock.patch.object(cli, "_cache_compiled_code"):
-        return CliRunner().invoke(cli.app, list(map(str, arguments)), catch_exceptions=False)
+    return CliRunner().invoke(cli.app, list(map(str, arguments)), catch_exceptions=False)
 
 
 def start(*arguments, first="", program=COMMAND):

@@ -40,14 +40,14 @@ def export(fit: Estimates, path: Path, table: str | None = None) -> None:
         if suffix in graph_files.FORMATS:
             graph_files.write_graph(fit, draft, graph_files.FORMATS[suffix])
         elif suffix == ".xlsx":
-            _write_workbook({table: tables.TABLES[table](fit)} if table else _usual_sheets(fit), draft)
+            write_workbook({table: tables.TABLES[table](fit)} if table else _usual_sheets(fit), draft)
         elif suffix == ".csv":
             write_csv(tables.TABLES[table or "labels"](fit), draft)
         else:
-            _with_text(tables.TABLES[table or "labels"](fit), str).to_parquet(draft, index=False)
+            with_text(tables.TABLES[table or "labels"](fit), str).to_parquet(draft, index=False)
 
 
-def _with_text(table: pd.DataFrame, write: Callable[[Any], Any]) -> pd.DataFrame:
+def with_text(table: pd.DataFrame, write: Callable[[Any], Any]) -> pd.DataFrame:
     """The table with every column that is not of numbers turned to text by `write`."""
     texts = {
         title: column.map(write, na_action="ignore").astype(object)  # pandas writes categories to CSV slowly
@@ -59,7 +59,7 @@ def _with_text(table: pd.DataFrame, write: Callable[[Any], Any]) -> pd.DataFrame
 
 def write_csv(table: pd.DataFrame, file: Path | BinaryIO) -> None:
     """Write a table in UTF-8, with every name guarded so that it reads back as it was."""
-    table = _with_text(table, guarded)
+    table = with_text(table, guarded)
     table.columns = pd.Index(map(guarded, table.columns))
     texts = ["\n".join(["", *column.dropna()]) for _, column in table.items() if column.dtype == object]
     texts += table.columns.tolist()
@@ -96,7 +96,7 @@ def _check_sheet(name: str, rows: int, columns: int) -> None:
         )
 
 
-def _write_workbook(sheets: dict[str, pd.DataFrame], path: Path) -> None:
+def write_workbook(sheets: dict[str, pd.DataFrame], path: Path) -> None:
     """Write an Excel workbook cell by cell, because pandas would let a name such as =1+1 become a formula."""
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
@@ -121,7 +121,7 @@ def _write_workbook(sheets: dict[str, pd.DataFrame], path: Path) -> None:
         _check_sheet(name, *table.shape)
         # Excel's numbers have 15 digits, which is too few for 64-bit ids.
         names = dict.fromkeys(NAME_COLUMNS.intersection(table), object)
-        sheets[name] = _with_text(table.astype(names), coded)
+        sheets[name] = with_text(table.astype(names), coded)
     workbook = Workbook(write_only=True)
     for name, table in sheets.items():
         sheet = workbook.create_sheet(name)

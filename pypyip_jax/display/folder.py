@@ -60,7 +60,7 @@ class Folder:
         self._replace(fit.record, {COMMUNITIES: _labels_csv(fit), SUMMARY: facts.encode(), REPORT: _report(fit)})
 
     def _replace(self, record: Record, derived: dict[str, bytes]) -> None:
-        saved, checksums = self.path / FIT, {name: _checksum(content) for name, content in derived.items()}
+        saved, checksums = self.path / FIT, {name: checksum(content) for name, content in derived.items()}
         contents: dict[str, bytes | memoryview] = {FIT: storage.to_bytes(record, checksums), **derived}
         with ExitStack() as stack:
             drafts = {}
@@ -133,7 +133,7 @@ def _report(fit: Estimates, truth: Any = None) -> bytes:
     from pypyip_jax.display.report import report_html
 
     page = report_html(fit, truth).encode() + b"\n"
-    return page + CHECKSUM_LINE % _checksum(page).encode()
+    return page + CHECKSUM_LINE % checksum(page).encode()
 
 
 def _labels_csv(fit: Estimates) -> bytes:
@@ -147,7 +147,7 @@ def _is_unchanged(path: Path, saved: Path, header: storage.Header, likelihood: L
     if path.name == REPORT:
         return _is_unchanged_report(content, str(header.fingerprint))
     if path.name in header.checksums:
-        return header.checksums[path.name] == _checksum(content)
+        return header.checksums[path.name] == checksum(content)
     # Format version 1 has no checksums, and nor has a fit that was saved by itself.
     fit = Estimates(storage.load(saved, likelihood))
     if path.name == COMMUNITIES:
@@ -167,11 +167,11 @@ def _is_unchanged_report(content: bytes, fingerprint: str) -> bool | None:
     if content.endswith((b"</html>", b"</html>\n", b"</html>\r\n")):
         return None
     page = content[: content.rfind(b"\n", 0, -1) + 1]
-    return content == page + CHECKSUM_LINE % _checksum(page).encode()
+    return content == page + CHECKSUM_LINE % checksum(page).encode()
 
 
 def _keep_a_copy(path: Path) -> None:
-    copy = path.with_stem(f"{path.stem}.previous-{_checksum(path.read_bytes())[:6]}")
+    copy = path.with_stem(f"{path.stem}.previous-{checksum(path.read_bytes())[:6]}")
     with writing(copy):
         shutil.copy2(path, copy)
     print(f"{path} has no checksum to show that it is unedited, so a copy is kept as {copy.name}.", file=sys.stderr)
@@ -186,5 +186,6 @@ def _aside(path: Path) -> Path:
     return path.with_name(f".old-{path.name}")
 
 
-def _checksum(content: bytes) -> str:
+def checksum(content: bytes) -> str:
+    """The hash by which a result file is known to be unedited."""
     return hashlib.sha256(content).hexdigest()

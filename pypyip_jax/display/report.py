@@ -31,12 +31,12 @@ TREE_COMMUNITIES, TREE_WORK = 500, 300_000_000
 
 def report_html(fit: Estimates, truth: Any = None) -> str:
     """The whole report: one page with no script, which asks the network for nothing."""
-    return _render("report.html", Page(fit, truth))
+    return render("report.html", Page(fit, truth))
 
 
 def notebook_html(fit: Estimates) -> str:
     """The verdict and the largest communities, with no picture."""
-    return _render("notebook.html", Page(fit))
+    return render("notebook.html", Page(fit))
 
 
 class Page:
@@ -140,7 +140,8 @@ class Page:
         return Plots(self.fit)
 
 
-def _render(template: str, page: Page) -> str:
+def render(template: str, page: Page) -> str:
+    """A template filled in from a page, with the user's text escaped."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,

@@ -38,6 +38,7 @@ WORK_FOR_WIDE_TABLES = 2_000_000
 WORK_FOR_NARROW_TABLES = 30_000  # likewise for a narrower one, in a fit that samples
 WIDEST_CPU_TABLE = 256
 LEAST_WORK_FOR_ACCELERATOR = 250_000  # of a sweep of all chains
+LEAST_WORK_FOR_PASSES = 2_000_000  # a search makes thousands, each of dozens of launches
 SEARCH_BLOCKS = 8
 SECONDS_BETWEEN_LOOKS = 0.5  # at the clock, while jobs run
 ARCS_PER_BLOCK, VERTICES_PER_BLOCK, MOST_BLOCKS = 500_000, 128, 40
@@ -96,11 +97,11 @@ class Backend:
         return communities if self.arcs.known is None else 2 * communities + self.held_groups
 
     def capacity_for(self, communities: int, *, for_long: bool = False) -> int | None:
-        """A capacity that holds this many communities with room to spare, or None for a CPU's unbounded store.
+        """A capacity that holds this many communities with room to spare, or None for an unbounded store.
 
         One that will serve `for_long` is worth compiling narrower.
         """
-        if self.links_inward and not self.parallel:
+        if self.links_inward and not (self.parallel and self.sampling):
             return None  # a vertex then scores its neighbours' communities alone
         narrow = for_long and self.sampling and not self.parallel and self.work > WORK_FOR_NARROW_TABLES
         capacity = SMALLEST_CAPACITY // 2 if narrow else SMALLEST_CAPACITY
@@ -115,6 +116,11 @@ class Backend:
     def links_inward(self) -> bool:
         """Whether the model's clusters move: in the multilevel search, which needs no schedule, and in the chains."""
         return isinstance(self.likelihood, SumsLikelihood) and self.likelihood.links_inward
+
+    @property
+    def searches_in_passes(self) -> bool:
+        """Whether the multilevel search moves all clusters at once on this device, and not in turn on the CPU."""
+        return self.parallel and self.work >= LEAST_WORK_FOR_PASSES
 
     def search_schedule(self) -> Schedule:
         """The search's schedule: the fastest, which may be approximate."""

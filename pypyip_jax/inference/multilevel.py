@@ -12,7 +12,7 @@ import jax
 import numpy as np
 import pandas as pd
 
-from pypyip_jax.inference.backend import Backend, cores
+from pypyip_jax.inference.backend import Backend, cores, local_devices
 from pypyip_jax.inference.batches import Streams, across_chains, join, rows
 from pypyip_jax.inference.cycles import FIRST_ALPHA, FIRST_THETA, conformed
 from pypyip_jax.inference.journal import Candidates, Journal
@@ -30,7 +30,6 @@ SEEDING = Anneal(0.7, 0.7, sweeps=6, greedy=1, prior=0.5, must_join=True)
 GATHERING = Anneal(0.1, 0.1, sweeps=1, greedy=0, prior=0, must_join=True)
 PARTING = Anneal(0.3, 0.1, sweeps=6, greedy=2, prior=0, must_join=True)
 SETTLING, GREEDY = Anneal(1.0, 0.3, sweeps=6), Anneal()
-MERGING_HEATS = 10, 80  # in nats
 SHRINKING_WORTH_A_LEVEL, LEAST_CLUSTERS_PER_COMMUNITY = 0.9, 1.25
 MOST_CLIMBS, CLIMB_TOLERANCES = 12, 5  # a gain over no structure is far smaller than a whole log posterior
 KICK_COST, PATIENCE, PATIENCE_WITHOUT_STRUCTURE = 2, 12, 8  # a kick's cost is in those of the other search
@@ -94,18 +93,14 @@ def loosened(backend: Backend, found: Candidates, streams: Streams) -> np.ndarra
     return labels
 
 
-def merged_by_heat(backend: Backend, labels: np.ndarray, values: Hyperparameters, streams: Streams) -> np.ndarray:
-    """Each chain's labels after some of the merges that lose least."""
-    chains = Candidates(labels, values, *np.zeros((2, len(labels))))
-    return np.stack(_Network(backend).of_each_chain(chains, _Cycles.merge_hotly, streams.next()))
-
-
 class _Network:
     """A back end's network on one device, with the finest and the coarsest partition that respect what is known."""
 
     def __init__(self, backend: Backend, check_running: Callable[[], None] = lambda: None) -> None:
         self.backend, self.check_running = backend, check_running
-        self.arcs, self.likelihood = jax.device_put((backend.arcs, backend.likelihood), backend.device)
+        self.device = backend.device if backend.searches_in_passes else local_devices("cpu")[0]
+        self.move = move_clusters_at_once if backend.searches_in_passes else move_clusters
+        self.arcs, self.likelihood = jax.device_put((backend.arcs, backend.likelihood), self.device)
         self.finest = self.conformed(np.arange(backend.vertices))
         self.sides = np.zeros_like(self.finest) if self.arcs.known is None else np.asarray(self.arcs.known.sides)
 
@@ -128,7 +123,7 @@ class _Network:
         """The results of `work(cycles, best partition)`, with the chains side by side."""
 
         def of_chain(chain: int) -> Any:
-            with wide_types(True), jax.default_device(self.backend.device):
+            with wide_types(True), jax.default_device(self.device):
                 return work(_Cycles(self, seeds[chain]), Partition(*rows(best, chain)[:3]))
 
         with ThreadPoolExecutor(cores()) as pool:
@@ -184,11 +179,6 @@ class _Cycles:
         """Labels with every community halved, and merged again where half the prior is enough for that."""
         weakly = GREEDY._replace(prior=SEEDING.prior)
         return self._merged(self._parted(best.labels, 2), self._usable(best), weakly, best.labels)
-
-    def merge_hotly(self, start: Partition) -> np.ndarray:
-        """Labels after each community has had one turn at a high temperature."""
-        heat = np.exp(self.generator.uniform(*np.log(MERGING_HEATS)))
-        return self._moved(start.labels, start.labels, start.hyperparameters, Anneal(heat, heat, sweeps=1, greedy=0))
 
     def _grown(self, parents: np.ndarray) -> np.ndarray:
         """Small communities, grown from single vertices within each of the `parents`."""
@@ -270,9 +260,7 @@ class _Cycles:
         network.check_running()
         own = [part[None] for part in (seed, labels, clusters, network.sides if parents is None else parents)]
         shared = network.arcs, network.likelihood, *jax.tree.map(np.float32, (values, anneal))
-        return np.asarray(
-            _move(own, *shared, move=move_clusters_at_once if network.backend.parallel else move_clusters)
-        )[0]
+        return np.asarray(_move(own, *shared, move=network.move))[0]
 
 
 @across_chains

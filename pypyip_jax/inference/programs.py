@@ -4,6 +4,7 @@ import contextlib
 import functools
 import gc
 import hashlib
+import inspect
 import io
 import os
 import pickle
@@ -19,7 +20,6 @@ import jax
 import numpy as np
 import platformdirs
 from jax.experimental.serialize_executable import deserialize_and_load, serialize
-from jax.sharding import SingleDeviceSharding
 from numpyro.distributions import Distribution
 
 from pypyip_jax.files import replacing
@@ -74,7 +74,7 @@ class _Program:
 
 
 def _compile(function: Callable, leaves: list, device: Any, options: dict, path: Path | None) -> Any:
-    place = SingleDeviceSharding(device)
+    place = jax.device_put(np.int32(0), device).sharding
     shapes = (
         jax.ShapeDtypeStruct(each.shape, each.dtype, sharding=place, weak_type=each.weak_type)
         for each in map(jax.typeof, leaves)
@@ -130,7 +130,7 @@ class _VersionedPickler(pickle.Pickler):
         module = value.__module__ if callable(value) and hasattr(value, "__name__") else type(value).__module__
         if module.partition(".")[0] not in VERSIONED:
             raise pickle.PicklingError
-        if isinstance(value, type) and issubclass(value, Distribution):
+        if inspect.isclass(value) and issubclass(value, Distribution):
             # Older versions of NumPyro order a distribution's parameters differently in each process.
             return str, (f"{module}.{value.__qualname__}{value.gather_pytree_data_fields()}",)
         return NotImplemented

@@ -18,19 +18,19 @@ from scipy.special import entr, logsumexp
 from pypyip_jax.inference.backend import Backend
 from pypyip_jax.inference.batches import Streams, across_chains, as_key, join, rows
 from pypyip_jax.inference.cycles import SWEEPS, anneal, regroup
-from pypyip_jax.inference.multilevel import merged_by_heat
-from pypyip_jax.inference.routes import Atlas, routes_between, shares_of
+from pypyip_jax.inference.routes import SMALLEST_COMMUNITY, Atlas, routes_between, shares_of
 from pypyip_jax.kernels.joint import PartitionGibbsState
 from pypyip_jax.kernels.jump import jump
-from pypyip_jax.kernels.merge import merge
 from pypyip_jax.kernels.split import split
 from pypyip_jax.model.arcs import Arcs
+from pypyip_jax.model.conditional import log_community
 from pypyip_jax.model.hyperparameters import Hyperparameters, Priors
 from pypyip_jax.model.likelihood import Likelihood
 
 FIRST_STAGE = 1000  # each round names a stream of keys, from this one on
 TEMPERATURES, WARMTH = (3.0, 12.0), 2.5  # the range of an excursion by heat, and after a forced move
 COOLING_SWEEPS, RESTING_SWEEPS, LOOK = 48, 30, 40
+MERGING_HEATS = 5, 50  # the range of the noise, in nats, with which a merge is chosen
 TRIALS = 8  # of a new route
 WORK_OF_ALL_ROUNDS = {False: 1_400_000, True: 7_000_000}  # their number times a sweep's arcs; on a CPU, and on a GPU
 FEWEST_ROUNDS = 12  # with fewer, some chain is likely to miss what the others find
@@ -73,39 +73,41 @@ class Scout(NamedTuple):
         """The chains and their atlases after three excursions: by a forced split, by a forced merge, and by heat.
 
         Where clusters move, chains lack only routes. All communities are then split at once, which shows more routes,
-        and the other two excursions make some of the merges that lose least.
+        and a second merge takes the place of heat.
         """
         streams, for_routes = Streams(seed, FIRST_STAGE + number, batch), self.backend.links_inward
         hottest = np.random.default_rng([FIRST_STAGE, number, seed]).uniform(*TEMPERATURES)
+        warm = () if for_routes else _cooling(WARMTH, COOLING_SWEEPS // 2)
+        last = (self._merged, ()) if for_routes else (None, _cooling(hottest, COOLING_SWEEPS))
         homes, own = self._look(state, streams), [rows(atlases, chain) for chain in range(len(batch))]
-        for move in split, merge, None:
+        for shake, temperatures in (self._split, warm), (self._merged, warm), last:
             start = self._joined(homes)
-            if for_routes:
-                copy = self._regrouped(start, streams, split) if move is split else self._merged_by_heat(start, streams)
-                aways = self._look(copy, streams)
-            elif move:
-                copy = self._in_one_place(start, self._regrouped(start, streams, move), streams)
-                aways = self._look(copy, streams, _cooling(WARMTH, COOLING_SWEEPS // 2))
-            else:
-                aways = self._look(start, streams, _cooling(hottest, COOLING_SWEEPS))
+            aways = self._look(shake(start, streams) if shake else start, streams, temperatures)
             for chain, (away, key) in enumerate(zip(aways, streams.next(), strict=True)):
                 homes[chain], lighter = sorted([homes[chain], away], key=lambda look: -look.log_mass)
                 own[chain] = self._with_routes(own[chain], homes[chain], lighter, key)
         return self._joined(homes), join([rows(atlas, np.newaxis) for atlas in own])
 
-    def _regrouped(self, start: PartitionGibbsState, streams: Streams, move: Callable) -> PartitionGibbsState:
-        return self._moved(start, streams, regroup, np.float32(1), move=move)
-
-    def _merged_by_heat(self, start: PartitionGibbsState, streams: Streams) -> PartitionGibbsState:
-        labels, values = jax.device_get((start.z["labels"], _values(start.z, self.backend.likelihood)))
-        return self._with_labels(start, merged_by_heat(self.backend, labels, values, streams))
-
-    def _in_one_place(self, start: PartitionGibbsState, copy: PartitionGibbsState, streams: Streams) -> Any:
-        """`start`, with only that split or merge of `copy` which touches a random vertex."""
+    def _split(self, start: PartitionGibbsState, streams: Streams) -> PartitionGibbsState:
+        """`start` with the community of a random vertex split; or with all split, where clusters move."""
+        copy = self._moved(start, streams, regroup, np.float32(1), move=split)
+        if self.backend.links_inward:
+            return copy
         old, new = np.asarray(start.z["labels"]), np.asarray(copy.z["labels"])
         vertex = np.arange(len(old))[:, None], streams.next()[:, :1] % self.backend.vertices
         parted = np.where(old == old[vertex], old.max(axis=1, keepdims=True) + 1, old)
         return self._with_labels(start, np.where(new == new[vertex], old[vertex], parted))
+
+    def _merged(self, start: PartitionGibbsState, streams: Streams) -> PartitionGibbsState:
+        """`start` with two communities merged. The less a merge loses, the likelier it is."""
+        labels, values = jax.device_get((start.z["labels"], _values(start.z, self.backend.likelihood)))
+        labels = labels[:, : self.backend.vertices].copy()
+        for chain, generator in enumerate(streams.generators):
+            losses = _merge_losses(self.backend, labels[chain], rows(values, chain)).clip(0)
+            heat = np.exp(generator.uniform(*np.log(MERGING_HEATS)))
+            kept, gone = divmod(np.argmin(losses - heat * generator.gumbel(size=losses.shape)), len(losses))
+            labels[chain, labels[chain] == gone] = kept
+        return self._with_labels(start, labels)
 
     def _with_labels(self, state: PartitionGibbsState, labels: np.ndarray) -> PartitionGibbsState:
         labels = self.backend.padded(labels[:, : self.backend.vertices])
@@ -153,6 +155,25 @@ class Scout(NamedTuple):
         states = [look.state for look in looks]
         joined = states[0] if len(states) == 1 else jax.tree.map(lambda *parts: jnp.concatenate(parts), *states)
         return self.backend.place(joined)
+
+
+def _merge_losses(backend: Backend, labels: np.ndarray, values: Hyperparameters) -> np.ndarray:
+    """The log posterior that each merge would lose; ∞ if the other moves can make it, or what is known forbids it."""
+    arcs, likelihood = jax.device_get(backend.arcs), backend.likelihood
+    sizes, totals = np.bincount(labels), np.bincount(labels, arcs.degrees[: len(labels)])
+    store, large = likelihood.merge_store(backend.arcs, labels, values), sizes >= SMALLEST_COMMUNITY
+    gains = np.array([store.gains(community) for community in range(len(sizes))])
+    apart, joined = (
+        log_community(*sums, arcs.all_columns, values, likelihood)
+        for sums in ((sizes, totals), (sizes + sizes[:, None], totals + totals[:, None]))
+    )
+    allowed = np.triu(large & large[:, None], 1)
+    if arcs.known is not None:
+        holds, sides = (
+            np.bincount(labels, each[: len(labels)]) > 0 for each in (arcs.known.groups >= 0, arcs.known.sides)
+        )
+        allowed &= ~(holds & holds[:, None]) & (sides == sides[:, None])
+    return np.where(allowed, apart + apart[:, None] - joined - likelihood.power(arcs.all_columns) * gains, np.inf)
 
 
 def _cooling(hottest: float, sweeps: int) -> np.ndarray:

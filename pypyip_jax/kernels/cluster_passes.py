@@ -135,8 +135,10 @@ def picks_of(
         return _bid(_in_order(scores + temperature * noise.gumbel(own_seeds, slots[..., None], dtype)[..., 0]), slots)
 
     offered, ties = links.filled(seeds[:2], slots, ~inside & links.ties.any(axis=1))
-    best = jnp.full(count, NO_BID).at[jnp.where(offered >= 0, links.owners, NOTHING)]
-    best = best.max(bids(links.owners, offered, read(by_slot, offered), ties), mode="drop")
+    bidders = jnp.where(offered >= 0, links.owners, NOTHING)
+    best = (
+        jnp.full(count, NO_BID).at[bidders].max(bids(links.owners, offered, read(by_slot, offered), ties), mode="drop")
+    )
 
     strangers = (noise.random_bits(seeds[4], numbers) % rules.arcs.vertex_count.astype(jnp.uint32)).astype(jnp.int32)
     picked = labels[strangers]

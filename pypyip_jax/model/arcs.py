@@ -170,7 +170,7 @@ class Arcs:
         owners, rows = np.full(matrix.shape[1] + 1, -1), np.indices(own_columns.shape)[0]
         owners[own_columns] = rows
         loops = matrix[rows.ravel(), own_columns.ravel()].reshape(rows.shape) * (own_columns >= 0)
-        from_others = np.append(received, 0) * (owners >= 0)
+        from_others = np.pad(received, (0, 1)) * (owners >= 0)
         from_others[own_columns] -= loops
         tails = Tails(
             padded(owners[:-1][used], column_axis, -1),

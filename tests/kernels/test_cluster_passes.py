@@ -6,6 +6,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
+from pypyip_jax.inference import backend
 from pypyip_jax.inference.problem import pose
 from pypyip_jax.inference.run import Monitor, Runner
 from pypyip_jax.inference.settings import Settings
@@ -39,6 +40,11 @@ def test_a_greedy_pick_is_the_best_by_enumeration(float64, target):
         neighbours = labels[(links + links.T)[moving].any(axis=0)]
         assert scores[picked].min() > scores[[0, vertices]].max() - 1e-4
         assert np.mean(scores[picked] > scores[neighbours].max(initial=-np.inf) - 1e-4) > 0.2
+
+
+@pytest.fixture(autouse=True)
+def passes_on_any_network(monkeypatch):
+    monkeypatch.setattr(backend, "LEAST_WORK_FOR_PASSES", 0)
 
 
 def searched(network, **options):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pypyip_jax.display.change import summary
-from pypyip_jax.display.export import _with_text, _write_workbook, write_csv
+from pypyip_jax.display.export import with_text, write_workbook, write_csv
 from pypyip_jax.errors import InputError
 from pypyip_jax.files import replacing
 from pypyip_jax.network.spellings import plain_spelling
@@ -65,11 +65,11 @@ def export(timeline: Timeline, path: Path, table: str | None = None) -> None:
         if suffix == ".xlsx":
             names = [table] if table else list(TABLES)
             sheets = {name: plain_table(timeline, name).rename(columns=IN_WORKBOOKS) for name in names}
-            _write_workbook(sheets if table else sheets | {"about": _about(timeline)}, draft)
+            write_workbook(sheets if table else sheets | {"about": _about(timeline)}, draft)
         elif suffix == ".csv":
             write_csv(plain_table(timeline, table or "labels"), draft)
         else:
-            _with_text(plain_table(timeline, table or "labels"), str).to_parquet(draft, index=False)
+            with_text(plain_table(timeline, table or "labels"), str).to_parquet(draft, index=False)
 
 
 def _about(timeline: Timeline) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from pathlib import Path
 from pypyip_jax.display.change import summary
 from pypyip_jax.display.change.export import plain_table
 from pypyip_jax.display.export import write_csv
-from pypyip_jax.display.folder import OVERWRITE, REPORT, SUMMARY, _checksum
+from pypyip_jax.display.folder import OVERWRITE, REPORT, SUMMARY, checksum
 from pypyip_jax.errors import InputError
 from pypyip_jax.files import check_writable, locked, replacing
 from pypyip_jax.posterior.timeline import Timeline
@@ -32,7 +32,7 @@ def check_folder(path: Path, fingerprint: str | None = None, *, overwrite: bool)
     if not written or fingerprint not in (None, written.get("fingerprint")):
         raise InputError(f"{path} holds other results. Choose another folder, or {OVERWRITE}.")
     for name in present:
-        if written.get(name) != _checksum((path / name).read_bytes()):
+        if written.get(name) != checksum((path / name).read_bytes()):
             raise InputError(f"{path / name} has been changed. Move it away, or {OVERWRITE}.")
 
 
@@ -45,7 +45,7 @@ def write_folder(timeline: Timeline, path: Path, *, overwrite: bool) -> None:
         facts = json.dumps(summary.facts(timeline), indent=2, allow_nan=False) + "\n"
         contents = {f"{name}.csv": _csv(timeline, name) for name in TABLES}
         contents |= {SUMMARY: facts.encode(), REPORT: report_html(timeline).encode()}
-        checksums = {name: _checksum(content) for name, content in contents.items()}
+        checksums = {name: checksum(content) for name, content in contents.items()}
         contents[CHECKSUMS] = json.dumps(checksums | {"fingerprint": fingerprint}).encode()
         check_folder(path, fingerprint, overwrite=overwrite)
         with uninterrupted(), ExitStack() as stack:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pypyip_jax.display.change import summary
-from pypyip_jax.display.report import Page, _render
+from pypyip_jax.display.report import Page, render
 from pypyip_jax.display.vertices import evenly_spaced
 from pypyip_jax.network.spellings import plain_spelling
 from pypyip_jax.posterior.timeline import Timeline
@@ -14,12 +14,12 @@ from pypyip_jax.posterior.timeline import Timeline
 
 def report_html(timeline: Timeline) -> str:
     """The whole report: one page with no script, which asks the network for nothing."""
-    return _render("change.html", ChangePage(timeline))
+    return render("change.html", ChangePage(timeline))
 
 
 def notebook_html(timeline: Timeline) -> str:
     """The finding, and the first events and moves."""
-    return _render("change_notebook.html", ChangePage(timeline))
+    return render("change_notebook.html", ChangePage(timeline))
 
 
 class ChangePage(Page):

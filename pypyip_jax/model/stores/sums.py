@@ -14,7 +14,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 from scipy import sparse
 
-from pypyip_jax.model.arcs import Arcs
+from pypyip_jax.model.arcs import Arcs, round_up
 from pypyip_jax.model.counts import ends_inside
 from pypyip_jax.model.hyperparameters import Hyperparameters
 from pypyip_jax.model.loops import State, add, before, get, read, snapshot, take
@@ -26,6 +26,7 @@ from pypyip_jax.model.stores.neighbours import Neighbours
 from pypyip_jax.model.stores.visit import Visit, slots_for
 
 SIZE, ARCS, INNER = range(3)  # a row holds the inner arcs of each kind, and then the model's own sums
+FEWEST_MERGE_SLOTS = 64  # so that partitions share compiled code
 
 
 class Community(NamedTuple):
@@ -277,14 +278,14 @@ class MergeSums:
         places = labels[ends], labels[others] + count * kinds
         self.between = sparse.csr_array((weights, places), (count, count * sums.kinds))
         self.sums, self.hyperparameters = sums, hyperparameters
-        self.by_slot = np.array(sums.by_slot(arcs, jnp.pad(labels, (0, len(arcs.degrees) - len(labels))), count))
+        padded = np.pad(labels.astype(np.int32), (0, len(arcs.degrees) - len(labels)))
+        self.by_slot = np.array(_by_slot(sums, arcs, padded, round_up(count, FEWEST_MERGE_SLOTS)))
         self.holders = np.arange(count)
 
     def gains(self, community: int) -> np.ndarray:
         """The evidence gained by merging this community with each other."""
-        return np.asarray(
-            _merge_gains(self.sums, self.by_slot, community, self._links(community), self.hyperparameters)
-        )
+        gains = _merge_gains(self.sums, self.by_slot, community, self._links(community), self.hyperparameters)
+        return np.asarray(gains)[: len(self.holders)]
 
     def merge(self, kept: int, gone: int) -> None:
         """Move the sums of `gone` to `kept`."""
@@ -294,7 +295,10 @@ class MergeSums:
 
     def _links(self, community: int) -> np.ndarray:
         by_kind = self.between[self.holders == community].sum(axis=0).reshape(self.sums.kinds, -1)
-        return np.column_stack([np.bincount(self.holders, links, len(self.holders)) for links in by_kind])
+        return np.column_stack([np.bincount(self.holders, links, len(self.by_slot)) for links in by_kind])
+
+
+_by_slot = jax.jit(Sums.by_slot, static_argnums=3)
 
 
 @jax.jit
