@@ -21,6 +21,7 @@ CHAIN_BYTES_PER_VERTEX = 200
 BYTES_PER_KEPT_LABEL = 10  # with the copies that a round and the matching make
 # A parallel pass holds several arrays of the block's vertices, by slot.
 PASS_BYTES_PER_VERTEX_AND_SLOT = 4
+CLUSTER_PASS_BYTES_PER_ARC = 70  # counted from its arrays
 OWN_CGROUPS, CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 # By controller, which version 2 of Linux's control groups leaves blank.
 CGROUP_LIMITS = {"": "memory.max", "memory": "memory.limit_in_bytes"}
@@ -72,7 +73,11 @@ class Memory(NamedTuple):
             self.likelihood.bytes_per_slot(self.arcs, on_cpu=on_cpu),
         )
         per_slot += 0 if on_cpu else PASS_BYTES_PER_VERTEX_AND_SLOT * vertices
-        per_chain = CHAIN_BYTES_PER_ARC[self.sampling] * arcs + CHAIN_BYTES_PER_VERTEX * vertices
+        per_arc = max(
+            CHAIN_BYTES_PER_ARC[self.sampling],
+            CLUSTER_PASS_BYTES_PER_ARC * (self.likelihood.links_inward and not on_cpu),
+        )
+        per_chain = per_arc * arcs + CHAIN_BYTES_PER_VERTEX * vertices
         return int(process + SHARED_BYTES_PER_ARC * arcs + chains * (per_chain + per_slot * (capacity or 0)))
 
     def available(self) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pypyip_jax.display.change import summary
-from pypyip_jax.display.export import with_text, write_workbook, write_csv
+from pypyip_jax.display.export import with_text, write_csv, write_workbook
 from pypyip_jax.errors import InputError
 from pypyip_jax.files import replacing
 from pypyip_jax.network.spellings import plain_spelling
