@@ -7,6 +7,7 @@ Each is taken as a simple undirected graph. With no networks named, a standard s
 import argparse
 import itertools
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -29,7 +30,8 @@ FITS: dict[str, dict[str, Any]] = {
 }
 OTHERS: dict[str, list[dict[str, Any]]] = {
     "mixing": [{}],
-    "single_moves": [{"split_merge": False}],
+    "ess": [{"rerun": True}],
+    "single_moves": [{"rerun": True, "split_merge": False}],
     "links": [{}],
     "features": [{}],
 }
@@ -52,14 +54,15 @@ def parse_arguments() -> argparse.Namespace:
         "--accuracy", nargs="+", default=[], metavar="NETWORK", help="the default searches, and 20 draws"
     )
     parser.add_argument("--once", nargs="+", default=[], metavar="NETWORK", help="draws=0, compilation included")
-    parser.add_argument("--mixing", nargs="+", default=[], metavar="NETWORK", help="convergence and ESS")
+    parser.add_argument("--mixing", nargs="+", default=[], metavar="NETWORK", help="convergence")
+    parser.add_argument("--ess", nargs="+", default=[], metavar="NETWORK", help="that, and ESS a second")
     parser.add_argument("--single-moves", nargs="+", default=[], metavar="NETWORK", help="that with sweeps alone")
     parser.add_argument("--links", nargs="+", default=[], metavar="NETWORK", help="held-out AUC")
     parser.add_argument("--features", nargs="+", default=[], metavar="NETWORK", help="the time of each summary")
     parser.add_argument(
         "--model", nargs="+", default=["auto"], help="for every measurement; a sweep takes auto as paper"
     )
-    parser.add_argument("--seeds", type=int, default=1, help="how many, for accuracy and mixing")
+    parser.add_argument("--seeds", type=int, default=1, help="how many, for accuracy, mixing and ESS")
     parser.add_argument(
         "--peers", type=Path, metavar="PYTHON", help="run graph-tool, Leiden and Infomap beside each search"
     )
@@ -83,7 +86,9 @@ class Bench:
 
     def measure(self, name: str, python: Path = Path(sys.executable), **arguments: Any) -> dict[str, Any]:
         script = Path(__file__).with_name("measure.py")
-        subprocess.run([python, script, name, self.scratch, json.dumps(arguments)], check=True)
+        with tempfile.TemporaryDirectory() as cache:  # or earlier runs would spare this one its compilation
+            command = [python, script, name, self.scratch, json.dumps(arguments)]
+            subprocess.run(command, check=True, env=os.environ | {"XDG_CACHE_HOME": cache})
         row = {"network": self.name, "method": name} | json.loads((self.scratch / "result.json").read_text())
         if "seconds" in row:
             labels, known = np.load(self.scratch / "labels.npy"), self.truth >= 0
@@ -137,9 +142,9 @@ def measure_others(arguments: argparse.Namespace, scratch: Path) -> Iterator[dic
     for kind, variants in OTHERS.items():
         for name in getattr(arguments, kind):
             bench = Bench(name, arguments.data, scratch)
-            seeds = [{"seed": seed} for seed in range(arguments.seeds)] if kind == "mixing" else [{}]
+            seeds = [{"seed": seed} for seed in range(arguments.seeds)] if kind in ("mixing", "ess") else [{}]
             for model, options, seed in itertools.product(arguments.model, variants, seeds):
-                yield bench.measure(kind.replace("single_moves", "mixing"), model=model, **options, **seed)
+                yield bench.measure("mixing" if "rerun" in options else kind, model=model, **options, **seed)
 
 
 def main() -> None:

@@ -108,22 +108,15 @@ def fit(edges: np.ndarray, twice: bool = True, **options: Any) -> dict[str, Any]
     return {"seconds": seconds} | ({"compile_s": runs[0][0] - seconds} if twice else {}) | _facts(*found)
 
 
-def mixing(edges: np.ndarray, **options: Any) -> dict[str, Any]:
-    """A default fit, imports and compilation included. For ESS a second, its chains are run again, now compiled."""
+def mixing(edges: np.ndarray, rerun: bool = False, **options: Any) -> dict[str, Any]:
+    """A default fit, imports and compilation included. For ESS a second, `rerun` its chains, now compiled."""
     cold, (result, summary) = timed(lambda: _fit(edges, options))
     table = result.diagnostics
     ess = table.at["total_log_likelihood", "ess_bulk"]
-    return (
-        options
-        | _facts(result, summary)
-        | {
-            "seconds": cold,
-            "r_hat": table["r_hat"].max(),
-            "disputed": len(result.disputed),
-            "ess": ess,
-            "ess_per_s": ess / _fit(edges, options)[1]["timings"]["sampling"],
-        }
-    )
+    measured = {"seconds": cold, "r_hat": table["r_hat"].max(), "disputed": len(result.disputed), "ess": ess}
+    if rerun:
+        measured["ess_per_s"] = ess / _fit(edges, options)[1]["timings"]["sampling"]
+    return options | _facts(result, summary) | measured
 
 
 def links(edges: np.ndarray, model: str) -> dict[str, Any]:
