@@ -6,6 +6,7 @@ routes to it. That is not exact, so it ends before the first draw. No chain sees
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -21,6 +22,7 @@ from pypyip_jax.inference.cycles import SWEEPS, anneal, regroup
 from pypyip_jax.inference.routes import SMALLEST_COMMUNITY, Atlas, routes_between, shares_of
 from pypyip_jax.kernels.joint import PartitionGibbsState
 from pypyip_jax.kernels.jump import jump
+from pypyip_jax.kernels.merge import merge
 from pypyip_jax.kernels.split import split
 from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.conditional import log_community
@@ -72,28 +74,31 @@ class Scout(NamedTuple):
     ) -> tuple[PartitionGibbsState, Atlas]:
         """The chains and their atlases after three excursions: by a forced split, by a forced merge, and by heat.
 
-        Where clusters move, chains lack only routes. All communities are then split at once, which shows more routes,
-        and a second merge takes the place of heat.
+        Where clusters move, chains lack only routes. Nothing is then heated: all communities are split at once, which
+        shows more routes, and the other two excursions each make a merge that loses little.
         """
-        streams, for_routes = Streams(seed, FIRST_STAGE + number, batch), self.backend.links_inward
+        streams = Streams(seed, FIRST_STAGE + number, batch)
         hottest = np.random.default_rng([FIRST_STAGE, number, seed]).uniform(*TEMPERATURES)
-        warm = () if for_routes else _cooling(WARMTH, COOLING_SWEEPS // 2)
-        last = (self._merged, ()) if for_routes else (None, _cooling(hottest, COOLING_SWEEPS))
+        excursions: list[tuple[Callable, Any]] = [(partial(self._everywhere, split), ()), *[(self._merged, ())] * 2]
+        if not self.backend.links_inward:
+            warm = _cooling(WARMTH, COOLING_SWEEPS // 2)
+            excursions = [(partial(self._in_one_place, move), warm) for move in (split, merge)]
+            excursions.append((lambda start, _: start, _cooling(hottest, COOLING_SWEEPS)))
         homes, own = self._look(state, streams), [rows(atlases, chain) for chain in range(len(batch))]
-        for shake, temperatures in (self._split, warm), (self._merged, warm), last:
-            start = self._joined(homes)
-            aways = self._look(shake(start, streams) if shake else start, streams, temperatures)
+        for shake, temperatures in excursions:
+            aways = self._look(shake(self._joined(homes), streams), streams, temperatures)
             for chain, (away, key) in enumerate(zip(aways, streams.next(), strict=True)):
                 homes[chain], lighter = sorted([homes[chain], away], key=lambda look: -look.log_mass)
                 own[chain] = self._with_routes(own[chain], homes[chain], lighter, key)
         return self._joined(homes), join([rows(atlas, np.newaxis) for atlas in own])
 
-    def _split(self, start: PartitionGibbsState, streams: Streams) -> PartitionGibbsState:
-        """`start` with the community of a random vertex split; or with all split, where clusters move."""
-        copy = self._moved(start, streams, regroup, np.float32(1), move=split)
-        if self.backend.links_inward:
-            return copy
-        old, new = np.asarray(start.z["labels"]), np.asarray(copy.z["labels"])
+    def _everywhere(self, move: Callable, start: PartitionGibbsState, streams: Streams) -> PartitionGibbsState:
+        """`start` after a `split` or a `merge` of every community that allows one."""
+        return self._moved(start, streams, regroup, np.float32(1), move=move)
+
+    def _in_one_place(self, move: Callable, start: PartitionGibbsState, streams: Streams) -> PartitionGibbsState:
+        """`start` after only that split or merge which touches a random vertex."""
+        old, new = (np.asarray(state.z["labels"]) for state in (start, self._everywhere(move, start, streams)))
         vertex = np.arange(len(old))[:, None], streams.next()[:, :1] % self.backend.vertices
         parted = np.where(old == old[vertex], old.max(axis=1, keepdims=True) + 1, old)
         return self._with_labels(start, np.where(new == new[vertex], old[vertex], parted))
