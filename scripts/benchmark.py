@@ -87,7 +87,7 @@ class Bench:
     def measure(self, name: str, python: Path = Path(sys.executable), **arguments: Any) -> dict[str, Any]:
         script = Path(__file__).with_name("measure.py")
         with tempfile.TemporaryDirectory() as cache:  # or earlier runs would spare this one its compilation
-            command = [python, script, name, self.scratch, json.dumps(arguments)]
+            command: list[Any] = [python, script, name, self.scratch, json.dumps(arguments)]
             subprocess.run(command, check=True, env=os.environ | {"XDG_CACHE_HOME": cache})
         row = {"network": self.name, "method": name} | json.loads((self.scratch / "result.json").read_text())
         if "seconds" in row:

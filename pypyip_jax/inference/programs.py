@@ -4,7 +4,6 @@ import contextlib
 import functools
 import gc
 import hashlib
-import inspect
 import io
 import os
 import pickle
@@ -130,7 +129,7 @@ class _VersionedPickler(pickle.Pickler):
         module = value.__module__ if callable(value) and hasattr(value, "__name__") else type(value).__module__
         if module.partition(".")[0] not in VERSIONED:
             raise pickle.PicklingError
-        if inspect.isclass(value) and issubclass(value, Distribution):
+        if isinstance(value, type(Distribution)):
             # Older versions of NumPyro order a distribution's parameters differently in each process.
             return str, (f"{module}.{value.__qualname__}{value.gather_pytree_data_fields()}",)
         return NotImplemented

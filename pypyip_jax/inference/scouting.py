@@ -168,10 +168,8 @@ def _merge_losses(backend: Backend, labels: np.ndarray, values: Hyperparameters)
     sizes, totals = np.bincount(labels), np.bincount(labels, arcs.degrees[: len(labels)])
     store, large = likelihood.merge_store(backend.arcs, labels, values), sizes >= SMALLEST_COMMUNITY
     gains = np.array([store.gains(community) for community in range(len(sizes))])
-    apart, joined = (
-        log_community(*sums, arcs.all_columns, values, likelihood)
-        for sums in ((sizes, totals), (sizes + sizes[:, None], totals + totals[:, None]))
-    )
+    apart = log_community(sizes, totals, arcs.all_columns, values, likelihood)
+    joined = log_community(sizes + sizes[:, None], totals + totals[:, None], arcs.all_columns, values, likelihood)
     allowed = np.triu(large & large[:, None], 1)
     if arcs.known is not None:
         holds, sides = (

@@ -168,8 +168,9 @@ def test_every_output_says_the_same(tmp_path):
         assert "roughly 2 to 3 communities, counting tiny ones, but the chains disagree" in text
 
 
-def test_real_chains_in_different_modes():
+def test_real_chains_in_different_modes(monkeypatch):
     """The rows and the columns of a rook's board are equally good communities. A clique lies apart from both."""
+    monkeypatch.setattr("pypyip_jax.inference.multilevel.KICK_COST", 1000)  # a kick may find the other mode
     board = nx.cartesian_product(nx.complete_graph(10), nx.complete_graph(10))
     network, vertices = nx.disjoint_union(board, nx.complete_graph(19)), np.arange(119)
     options = {"model": "assortative", "chains": 2, "draws": 100, "split_merge": False, "progress": False}
