@@ -170,7 +170,7 @@ def test_two_mode_vertices_come_back_under_their_sides(tmp_path):
     result = fit(np.kron(np.eye(2), np.ones((6, 8))), draws=20, out=tmp_path)
     assert result.labels.nunique() == 2
     assert [result.labels[[("row", 0), ("column", place)]].nunique() for place in (0, 8)] == [1, 2]
-    assert "('row', 0)" in repr(result)
+    assert "row (6): " in repr(result)
 
 
 def test_without_draws_there_is_no_confidence():
