@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import arrays
 from scipy.optimize import linear_sum_assignment
 
 import pypyip_jax as pp
-from pypyip_jax.posterior import matching
+from pypyip_jax.inference import matching
 from tests import oracle
 from tests.fits import made_up
 
