@@ -11,10 +11,10 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+import arviz
 import matplotlib.pyplot as plt
 
 import pypyip_jax as pp
-from pypyip_jax.posterior.diagnostics import import_arviz
 from pypyip_jax.posterior.inference_data import as_arviz
 
 MOST_CHAINS_DRAWN, REPLICATES_DRAWN = 8, 50
@@ -34,7 +34,7 @@ def picture(plot: Any, title: str, data: Any, **options: Any) -> str:
 
 def predictions(fit: pp.Fit) -> list[str]:
     """The sections on how well the model predicts a link that is left out, and reproduces the network."""
-    arviz, data = import_arviz(), fit.to_arviz(log_likelihood=True, posterior_predictive=True)
+    data = fit.to_arviz(log_likelihood=True, posterior_predictive=True)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Estimated shape parameter")  # the page shows every Pareto k
         loo = arviz.loo(data, pointwise=True)
@@ -54,7 +54,7 @@ def predictions(fit: pp.Fit) -> list[str]:
 def report(fit: pp.Fit, *, predictive: bool = False) -> str:
     import xarray
 
-    arviz, data = import_arviz(), fit.to_arviz()
+    data = fit.to_arviz()
     traces = {"total_log_likelihood": data.sample_stats["total_log_likelihood"], **data.posterior.data_vars}
     varying = xarray.Dataset({name: values for name, values in traces.items() if values.std() > 0})
     parts = [

@@ -7,12 +7,12 @@ import argparse
 import time
 from typing import Any
 
+import arviz
 import jax
 import numpy as np
 
 import pypyip_jax as pp
 from pypyip_jax.network.columns import build_evidence
-from pypyip_jax.posterior.diagnostics import import_arviz
 from pypyip_jax.posterior.inference_data import to_arviz
 
 
@@ -54,7 +54,7 @@ def main() -> None:
     began = time.perf_counter()
     data = to_arviz(run_chains(arcs, **options))
     print(f"{options['chains']} chains took {time.perf_counter() - began:.1f} s on {jax.devices()[0].device_kind}")
-    print(import_arviz().summary(data).to_string())
+    print(arviz.summary(data).to_string())
     if out:
         data.to_netcdf(out, engine="h5netcdf")
 

@@ -2,7 +2,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from pypyip_jax.posterior.diagnostics import import_arviz
+import arviz
 
 
 def run(script, *arguments):
@@ -15,7 +15,7 @@ def test_hundreds_of_chains(tmp_path):
         "many_chains.py", "karate", "--chains", 200, "--warmup", 20, "--draws", 10, "--out", tmp_path / "x.nc"
     )
     assert "r_hat" in printed
-    beta = import_arviz().from_netcdf(tmp_path / "x.nc").posterior["beta"]
+    beta = arviz.from_netcdf(tmp_path / "x.nc").posterior["beta"]
     assert beta.shape == (200, 10)
     assert len(set(beta.to_numpy()[:, -1])) == 200
 

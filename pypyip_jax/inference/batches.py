@@ -8,6 +8,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from pypyip_jax.inference.programs import run_compiled
+from pypyip_jax.model.arcs import Arcs
 
 Result = TypeVar("Result")
 
@@ -21,6 +22,11 @@ AXIS = "chains"
 def everywhere(devices: Sequence[Any]) -> Any:
     """The placement that gives each device a copy."""
     return devices[0] if len(devices) == 1 else NamedSharding(Mesh(np.array(devices), AXIS), PartitionSpec())
+
+
+def options_for(arcs: Arcs) -> dict[str, Any]:
+    """XLA's options for a program on this network."""
+    return COMPILER_OPTIONS | (QUICK_OPTIONS if len(arcs.heads) <= MOST_ARCS_COMPILED_QUICKLY else {})
 
 
 def across_chains(step: Callable[..., Result]) -> Callable[..., Result]:
@@ -47,8 +53,8 @@ def across_chains(step: Callable[..., Result]) -> Callable[..., Result]:
     name = f"{step.__module__}.{step.__qualname__}"
 
     def call(own: Any, *shared: Any, **static: Any) -> Result:
-        place, is_small = shared[0].degrees.sharding, len(shared[0].heads) <= MOST_ARCS_COMPILED_QUICKLY
-        mesh, options = getattr(place, "mesh", None), COMPILER_OPTIONS | (QUICK_OPTIONS if is_small else {})
+        place, options = shared[0].degrees.sharding, options_for(shared[0])
+        mesh = getattr(place, "mesh", None)
 
         def compiled(own: Any) -> Result:
             return run_compiled(batched, name, (own, shared), (tuple(static.items()), mesh), place.device_set, options)

@@ -1,6 +1,7 @@
 """Carry a run out so that it can be interrupted or killed at any moment, and resumed."""
 
 import contextlib
+import functools
 import inspect
 import math
 import numbers
@@ -223,6 +224,7 @@ def _expire_cache() -> None:
                     path.unlink()
 
 
+@functools.cache
 def _versions() -> dict[str, str]:
     return {"pypyip-jax": __version__, "jax": jax.__version__} | {
         name: version(name) for name in ("numpyro", "optax", "numpy")

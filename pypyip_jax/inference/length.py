@@ -44,6 +44,7 @@ def with_defaults(settings: Settings, backend: Backend) -> Settings:
         most = _draws_for(MOST_WORK[backend.parallel], backend, draws, MOST_DRAWS)
     on_cpu, fewest = (USUAL_CHAINS, USUAL_CHAINS) if draws else (2, 1)
     chains = int(np.clip(4e6 // backend.work, fewest, 8)) if backend.parallel else on_cpu
+    chains = 1 if backend.links_inward and not draws else chains  # whose one search restarts where that can pay
     chains = settings.chains or chains + -chains % backend.workers
     warmup = draws // 2 if settings.warmup is None else settings.warmup
     most = most and min(most, MOST_RECORDED_DRAWS // chains)

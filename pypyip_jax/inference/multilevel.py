@@ -10,32 +10,33 @@ from typing import Any
 
 import jax
 import numpy as np
-import pandas as pd
 
-from pypyip_jax.inference.backend import Backend, cores, local_devices
-from pypyip_jax.inference.batches import Streams, across_chains, join, rows
-from pypyip_jax.inference.cycles import FIRST_ALPHA, FIRST_THETA, conformed
+from pypyip_jax.inference.backend import Backend, cores
+from pypyip_jax.inference.batches import Streams, join, rows
+from pypyip_jax.inference.cycles import FIRST_ALPHA, FIRST_THETA
 from pypyip_jax.inference.journal import Candidates, Journal
+from pypyip_jax.inference.levels import Clusters, Levels
 from pypyip_jax.inference.record import Partition
 from pypyip_jax.inference.scoring import score
-from pypyip_jax.kernels.cluster_passes import move_clusters_at_once
-from pypyip_jax.kernels.clusters import Anneal, move_clusters
-from pypyip_jax.model.arcs import Arcs
+from pypyip_jax.kernels.clusters import Anneal
 from pypyip_jax.model.hyperparameters import Hyperparameters
 from pypyip_jax.model.special import wide_types
 
 # The whole prior would let one community swallow the rest before the links had formed any. And where
 # degrees are high, a vertex would stay alone rather than make a pair, though a larger community would gain.
 SEEDING = Anneal(0.7, 0.7, sweeps=6, greedy=1, prior=0.5, must_join=True)
+SHORT_SEEDING = SEEDING._replace(sweeps=2, greedy=0)
 GATHERING = Anneal(0.1, 0.1, sweeps=1, greedy=0, prior=0, must_join=True)
 PARTING = Anneal(0.3, 0.1, sweeps=6, greedy=2, prior=0, must_join=True)
 SETTLING, GREEDY = Anneal(1.0, 0.3, sweeps=6), Anneal()
 SHRINKING_WORTH_A_LEVEL, LEAST_CLUSTERS_PER_COMMUNITY = 0.9, 1.25
 MOST_CLIMBS, CLIMB_TOLERANCES = 12, 5  # a gain over no structure is far smaller than a whole log posterior
 KICK_COST, PATIENCE, PATIENCE_WITHOUT_STRUCTURE = 2, 12, 8  # a kick's cost is in those of the other search
+CLEAR_GAIN_PER_ARC = 1 / 6
+HURRIED_TOLERANCE, HURRIED_PATIENCE, WORK_OF_HURRIED_KICKS = 0.1, 4, 150_000
 CHAINS_PER_UNSPLIT_START = 4
 SPLIT_SHARES, KICK_THETAS = (0.1, 0.3, 1.0), (0.0, 0.7)
-FIRST_PARTS, KICK_PARTS = 4, (0, 2, 3, 8)  # 0 grows them from single vertices
+FIRST_PARTS, WHOLE_PARTS, KICK_PARTS = 4, 8, (0, 2, 3, 8)  # 0 grows them from single vertices
 
 
 def search_by_levels(
@@ -44,13 +45,17 @@ def search_by_levels(
     start: np.ndarray | None,
     tolerance: float,
     kicks: int,
+    may_hurry: bool,
     journal: Journal,
     show: Callable[[float], object],
 ) -> Candidates:
-    """Each chain's best partition: climb until the relative gain is below `tolerance`, then try to beat that."""
+    """Each chain's best partition: climb until the relative gain is below `tolerance`, then try to beat that.
+
+    Where communities are clear, the first climbs find nearly all the gain, and a search that `may_hurry` ends soon.
+    """
     network, chains = _Network(backend, backend.check_running), len(streams.generators)
     values = Hyperparameters(**{name: np.full(chains, own.start) for name, own in backend.likelihood.declared.items()})
-    unscored: Any = np.tile(network.finest, (chains, 1)), values, np.full(chains, -np.inf), np.zeros(chains, np.int32)
+    unscored: Any = np.tile(network.sides, (chains, 1)), values, np.full(chains, -np.inf), np.zeros(chains, np.int32)
     place, scores = journal.add_best(Candidates(*unscored)), unscored[2]
 
     def attempt(cycle: Callable[[_Cycles, Partition], Partition], tolerance: float = tolerance) -> bool:
@@ -61,21 +66,32 @@ def search_by_levels(
         before, scores = scores, journal.read(journal.trail.bests[place].log_posterior)
         return bool((scores - before > tolerance * np.maximum(np.abs(scores), 1)).any())
 
-    attempt(functools.partial(_Cycles.begin, labels=start))
-    kicks //= KICK_COST
+    def hurries() -> bool:
+        return may_hurry and bool(scores.min() > CLEAR_GAIN_PER_ARC * network.arc_count)
+
+    attempt(functools.partial(_Cycles.begin, labels=start, seeding=SHORT_SEEDING if may_hurry else SEEDING))
+    kicks //= KICK_COST if not may_hurry else 1
     for climb in range(MOST_CLIMBS):
         show((1 - 0.6 ** (climb + 1)) * 4 / (4 + kicks))
-        if not any(attempt(cycle, CLIMB_TOLERANCES * tolerance) for cycle in (_Cycles.climb, _Cycles.divide)):
+        before, gained = scores, attempt(_Cycles.climb, CLIMB_TOLERANCES * tolerance)
+        if hurries() and (scores - before < HURRIED_TOLERANCE * scores).all():
             break
+        if climb == 0 and not hurries():
+            gained |= attempt(_Cycles.divide_whole, CLIMB_TOLERANCES * tolerance)
+        if not (gained or attempt(_Cycles.divide, CLIMB_TOLERANCES * tolerance)):
+            break
+    patience = PATIENCE
+    if hurries():
+        kicks, patience = min(kicks, int(WORK_OF_HURRIED_KICKS // backend.work)), HURRIED_PATIENCE
     fruitless = 0
     for kick in range(kicks):
         fruitless = (
             0 if attempt((_Cycles.coarsen, _Cycles.split, _Cycles.restart, _Cycles.split)[kick % 4]) else fruitless + 1
         )
         show((5 + kick) / (4 + kicks))
-        if fruitless >= (PATIENCE if scores.max() > 0 else PATIENCE_WITHOUT_STRUCTURE):
+        if fruitless >= (patience if scores.max() > 0 else PATIENCE_WITHOUT_STRUCTURE):
             break
-    attempt(_Cycles.finish)
+    attempt(_Cycles.refit if hurries() else _Cycles.finish)
     show(1)
     return jax.device_get(journal.trail.bests[place])
 
@@ -93,21 +109,12 @@ def loosened(backend: Backend, found: Candidates, streams: Streams) -> np.ndarra
     return labels
 
 
-class _Network:
-    """A back end's network on one device, with the finest and the coarsest partition that respect what is known."""
+class _Network(Levels):
+    """A network on which each chain makes its cycles."""
 
     def __init__(self, backend: Backend, check_running: Callable[[], None] = lambda: None) -> None:
-        self.backend, self.check_running = backend, check_running
-        self.device = backend.device if backend.searches_in_passes else local_devices("cpu")[0]
-        self.move = move_clusters_at_once if backend.searches_in_passes else move_clusters
-        self.arcs, self.likelihood = jax.device_put((backend.arcs, backend.likelihood), self.device)
-        self.finest = self.conformed(np.arange(backend.vertices))
-        self.sides = np.zeros_like(self.finest) if self.arcs.known is None else np.asarray(self.arcs.known.sides)
-
-    def conformed(self, labels: np.ndarray) -> np.ndarray:
-        """These labels padded, numbered with no gaps, and made to respect what is known."""
-        labels = self.backend.padded(pd.factorize(labels[: self.backend.vertices])[0][None])
-        return np.asarray(labels if self.arcs.known is None else conformed(labels, self.arcs))[0]
+        super().__init__(backend)
+        self.check_running = check_running
 
     def improved(self, best: Candidates, cycle: Callable, seeds: np.ndarray) -> Candidates:
         """For each chain, the better of its best partition and the one that a cycle makes from it."""
@@ -136,17 +143,25 @@ class _Cycles:
     def __init__(self, network: _Network, seed: np.ndarray) -> None:
         self.network, self.generator = network, np.random.default_rng(seed)
 
-    def begin(self, _: Partition, labels: np.ndarray | None = None) -> Partition:
+    def begin(self, _: Partition, labels: np.ndarray | None, seeding: Anneal) -> Partition:
         """The given labels, or communities grown from single vertices."""
-        return self._scored(self._grown(self.network.sides) if labels is None else self.network.conformed(labels))
+        if labels is not None:
+            return self._scored(self.network.conformed(labels))
+        grown = self._scored(self._grown(self.network.sides, seeding))
+        return self._scored(self._settled(grown.labels, self._usable(grown)), grown)
 
     def climb(self, best: Partition) -> Partition:
-        """Anneal the vertices, and then move larger and larger clusters."""
-        return self._scored(self._settled(best.labels, self._usable(best)), best)
+        """Move larger and larger clusters, and then anneal the vertices."""
+        values = self._usable(best)
+        return self._scored(self._settled(self._by_levels(best.labels, values), values), best)
 
     def divide(self, best: Partition) -> Partition:
         """Cut every community into a few parts, which finds the large groups that faint or dense links hide."""
         return self._tried(self._parted(best.labels, FIRST_PARTS), best)
+
+    def divide_whole(self, best: Partition) -> Partition:
+        """Cut the whole network into a few parts. Where groups are huge, those grown from single vertices mix them."""
+        return self._tried(self._parted(self.network.sides, WHOLE_PARTS), best)
 
     def split(self, best: Partition) -> Partition:
         """Cut some communities into a few parts, or grow communities afresh inside them."""
@@ -161,12 +176,15 @@ class _Cycles:
         """Climb under other hyperparameters first, because fine and coarse partitions each hold them in place."""
         values = self._usable(best)
         values = values.replace(theta=self.generator.choice([values.theta, *KICK_THETAS]))
-        labels = self._by_levels(best.labels, self.network.likelihood.kicked(values, self.generator))
-        return self._tried(labels, best)
+        return self._tried(self._by_levels(best.labels, self.network.likelihood.kicked(values, self.generator)), best)
 
     def restart(self, best: Partition) -> Partition:
         """Begin again, and keep the best of both."""
         return self._tried(self._grown(self.network.sides), best)
+
+    def refit(self, best: Partition) -> Partition:
+        """Fit the hyperparameters closely."""
+        return self._scored(best.labels, closely=True)
 
     def finish(self, best: Partition) -> Partition:
         """Polish, fit the hyperparameters closely, and fall back on one community where that is better."""
@@ -178,18 +196,21 @@ class _Cycles:
     def loosen(self, best: Partition) -> np.ndarray:
         """Labels with every community halved, and merged again where half the prior is enough for that."""
         weakly = GREEDY._replace(prior=SEEDING.prior)
-        return self._merged(self._parted(best.labels, 2), self._usable(best), weakly, best.labels)
+        return self._merged(self._parted(best.labels, 2), self.network.finest, self._usable(best), weakly, best.labels)
 
-    def _grown(self, parents: np.ndarray) -> np.ndarray:
+    def _grown(self, parents: np.ndarray, seeding: Anneal = SEEDING) -> np.ndarray:
         """Small communities, grown from single vertices within each of the `parents`."""
         finest, values = self.network.finest, self._first_values(fine=True)
-        labels = self._moved(finest, finest, values, SEEDING, parents)
-        return self._merged(labels, values, GREEDY._replace(prior=SEEDING.prior), parents)
+        labels = self._moved(finest.labels, finest, values, seeding, parents)
+        return self._merged(
+            labels, finest, values, GREEDY._replace(prior=seeding.prior, greedy=1 + 3 * seeding.greedy), parents
+        )
 
     def _parted(self, parents: np.ndarray, parts: int) -> np.ndarray:
         """Each of the `parents` cut at random into this many parts, among which its vertices then sort themselves."""
         finest = self.network.finest
-        labels = self.network.conformed(parents * parts + self.generator.integers(parts, size=len(finest))[finest])
+        lots = self.generator.integers(parts, size=len(parents))[finest.labels]
+        labels = self.network.conformed(parents * parts + lots)
         return self._moved(labels, finest, self._first_values(fine=False), PARTING, parents)
 
     def _first_values(self, *, fine: bool) -> Hyperparameters:
@@ -197,36 +218,44 @@ class _Cycles:
         return Hyperparameters(alpha=FIRST_ALPHA, theta=FIRST_THETA, **own)
 
     def _settled(self, labels: np.ndarray, values: Hyperparameters) -> np.ndarray:
-        return self._by_levels(self._moved(labels, self.network.finest, values, SETTLING), values)
+        return self._moved(labels, self.network.finest, values, SETTLING)
 
     def _by_levels(self, labels: np.ndarray, values: Hyperparameters) -> np.ndarray:
-        """Gather clusters inside each community and move them, again and again; then merge, and move vertices."""
+        """Gather clusters inside each community and move them, again and again; then merge communities."""
         clusters = self.network.finest
         while True:
-            larger = self._moved(clusters, clusters, values, GATHERING, labels)
-            if (
-                not LEAST_CLUSTERS_PER_COMMUNITY * labels.max()
-                < larger.max()
-                < SHRINKING_WORTH_A_LEVEL * clusters.max()
-            ):
-                return self._moved(self._merged(labels, values, GREEDY), self.network.finest, values, GREEDY)
-            labels, clusters = self._moved(labels, larger, values, GREEDY), larger
+            larger = self._moved(clusters.labels, clusters, values, GATHERING, labels)
+            fewest, most = LEAST_CLUSTERS_PER_COMMUNITY * labels.max(), SHRINKING_WORTH_A_LEVEL * clusters.labels.max()
+            if not fewest < larger.max() < most:
+                return self._merged(labels, clusters, values, GREEDY)
+            clusters = self.network.contracted(clusters, larger)
+            labels = self._moved(labels, clusters, values, GREEDY)
 
     def _merged(
-        self, labels: np.ndarray, values: Hyperparameters, anneal: Anneal, parents: np.ndarray | None = None
+        self,
+        labels: np.ndarray,
+        clusters: Clusters,
+        values: Hyperparameters,
+        anneal: Anneal,
+        parents: np.ndarray | None = None,
     ) -> np.ndarray:
+        """Move whole communities, which are made of these clusters, while that makes them fewer."""
         while True:
-            before, labels = labels.max(), self._moved(labels, labels, values, anneal, parents)
-            if labels.max() >= SHRINKING_WORTH_A_LEVEL * before:
+            clusters = self.network.contracted(clusters, labels)
+            labels = self._moved(labels, clusters, values, anneal, parents)
+            if labels.max() >= SHRINKING_WORTH_A_LEVEL * clusters.labels.max():
                 return labels
 
     def _tried(self, labels: np.ndarray, best: Partition) -> Partition:
         """Climb from these labels. Then improve the better partition by moving the clusters on which the two agree."""
-        first, second = self.climb(self._scored(labels, best)), best
+        values = self._usable(start := self._scored(labels, best))
+        labels = self._by_levels(self._settled(start.labels, values), values)
+        first, second = self._scored(self._moved(labels, self.network.finest, values, GREEDY), start), best
         if self._is_same(first.labels, second.labels):
             return best
         better = max(first, second, key=lambda found: found.log_posterior)
-        clusters = self.network.conformed(first.labels.astype(np.int64) * len(first.labels) + second.labels)
+        shared = self.network.conformed(first.labels.astype(np.int64) * len(first.labels) + second.labels)
+        clusters = self.network.contracted(self.network.finest, shared)
         crossed = self._scored(self._moved(better.labels, clusters, self._usable(better), GREEDY), better)
         return max(better, crossed, key=lambda found: found.log_posterior)
 
@@ -251,21 +280,11 @@ class _Cycles:
     def _moved(
         self,
         labels: np.ndarray,
-        clusters: np.ndarray,
+        clusters: Clusters,
         values: Hyperparameters,
         anneal: Anneal,
         parents: np.ndarray | None = None,
     ) -> np.ndarray:
         network, seed = self.network, self.generator.integers(2**32, size=2, dtype=np.uint32)
         network.check_running()
-        own = [part[None] for part in (seed, labels, clusters, network.sides if parents is None else parents)]
-        shared = network.arcs, network.likelihood, *jax.tree.map(np.float32, (values, anneal))
-        return np.asarray(_move(own, *shared, move=network.move))[0]
-
-
-@across_chains
-def _move(
-    own: list, arcs: Arcs, likelihood: Any, hyperparameters: Hyperparameters, anneal: Anneal, *, move: Callable
-) -> jax.Array:
-    seed, labels, clusters, parents = own
-    return move(seed, labels, clusters, parents, arcs, hyperparameters, anneal, likelihood=likelihood)
+        return network.moved(seed, labels, clusters, network.sides if parents is None else parents, values, anneal)

@@ -109,11 +109,13 @@ class Problem:
 
     def check_cut(self, communities: int | None) -> None:
         """Refuse a number of communities that no partition can have."""
+        if communities is None:
+            return
         held = np.full(len(self.evidence.heads), -1) if self.held is None else self.held
         fewest, most = len(self.held_names), len(self.held_names) + (held < 0).sum()
         sides = np.zeros(len(held)) if self.sides is None else self.sides
         fewest += len(np.setdiff1d(sides, sides[held >= 0]))
-        if communities is not None and not fewest <= communities <= (most := min(most, MOST_COMMUNITIES_IN_CUT)):
+        if not fewest <= communities <= (most := min(most, MOST_COMMUNITIES_IN_CUT)):
             raise InputError(f"`communities` must be from {fewest:,} to {most:,} here, not {communities:,}.")
 
     @property

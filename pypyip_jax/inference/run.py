@@ -31,7 +31,6 @@ from pypyip_jax.model.likelihood import Likelihood
 
 MOST_VERTICES_SAMPLED_APART = 1000
 WORK_OF_A_LONG_STEP = 2_000_000  # arcs in a sweep, from which a step of the search takes a CPU a second
-WORK_OF_A_SHORT_GLANCE, CLIMBS_OF_A_GLANCE = 100_000, (2, 1)
 LOOSENING_STAGE = 4  # names a stream of keys
 TIE = 1e-4  # nats; the error of maximising is below this
 SECONDS_PER_ROUND = 2.0  # what Ctrl-C can lose
@@ -153,9 +152,8 @@ class Runner:
             self.settings, self.searches, self.trails = with_defaults(self.asked, self.backend), None, {}
             self._search(monitor, climbs)
 
-    def glance(self, monitor: Monitor) -> Partition | None:
+    def glance(self, monitor: Monitor, climbs: int) -> Partition | None:
         """The partition after the search's first climbs, from which `search` can go on; None if time ran out."""
-        climbs = CLIMBS_OF_A_GLANCE[self.backend.work > WORK_OF_A_SHORT_GLANCE]
         if self.searches is None and self.trails.get(0, Trail()).judgements <= climbs:
             self.search(monitor, climbs)
         if self.searches is not None:
@@ -164,11 +162,11 @@ class Runner:
         return self._best_of(trail.bests[0]) if trail.judgements > climbs else None
 
     @contextmanager
-    def glancing(self, monitor: Monitor) -> Iterator[Callable[[], Partition | None]]:
+    def glancing(self, monitor: Monitor, climbs: int) -> Iterator[Callable[[], Partition | None]]:
         """Begin a `glance` in the background, and give the function that waits for it. It ends with the block."""
         background, shares = ThreadPoolExecutor(1), list[float]()
         quiet = Monitor(lambda *_: nullcontext(shares.append), deadline=monitor.deadline)
-        found = background.submit(self.glance, quiet)
+        found = background.submit(self.glance, quiet, climbs)
 
         def wait() -> Partition | None:
             with monitor.progress(f"trying {self.problem.model.name}", 1) as advance:
@@ -226,11 +224,12 @@ class Runner:
         waiting = [batch for batch in backend.batches(chains, capacity) if not self._is_searched(batch)]
         # Another device may have cut the batches elsewhere.
         self.trails = {batch.start: self.trails[batch.start] for batch in waiting if batch.start in self.trails}
-        if not (waiting := waiting[:1] if climbs else waiting):
+        glances = climbs is not None
+        if not (waiting := waiting[:1] if glances else waiting):
             return
         effort, processes = effort_for(backend, sampling=bool(self.settings.draws)), jax.process_count()
         settings = SearchSettings(self.settings.seed, effort, self._structureless, self.problem.start)
-        title = f"{'trying' if climbs else 'search,'} {self.problem.model.name}" * self.choosing
+        title = f"{'trying' if glances else 'search,'} {self.problem.model.name}" * self.choosing
         with self._stage("search", sum(map(len, waiting)), monitor, title) as advance:
             schedule, shown = backend.search_schedule(), dict.fromkeys(waiting, 0.0)
 
@@ -253,13 +252,13 @@ class Runner:
                 monitor.milestone()
 
             while waiting:
-                turn = SECONDS_PER_SHARED_SEARCH if processes > 1 and not climbs else math.inf
+                turn = SECONDS_PER_SHARED_SEARCH if processes > 1 and not glances else math.inf
                 pause = min(monitor.deadline, time.monotonic() + turn)
                 backend.share_out(search_batch, waiting, capacity, keep, monitor.milestone)
                 late = hosts.from_leader(lambda: time.monotonic() > monitor.deadline)
-                if climbs and not late:
+                if glances and not late:
                     show(waiting[0], 1)
-                waiting = [batch for batch in waiting if not (late or climbs or self._is_searched(batch))]
+                waiting = [batch for batch in waiting if not (late or glances or self._is_searched(batch))]
 
     def _step(self, batch: range, pause: float, climbs: int | None, trail: Trail) -> None:
         """Note a step of a search. End the search if the run has stopped, or is late and has something to show."""
@@ -269,7 +268,7 @@ class Runner:
         self.backend.check_running()
         if self._abandoned:
             raise CancelledError
-        if (time.monotonic() > pause and trail.scored()) or (climbs and trail.judgements > climbs):
+        if (time.monotonic() > pause and trail.scored()) or (climbs is not None and trail.judgements > climbs):
             raise _PauseError
 
     def _keep(self, batch: range, outcome: Candidates | Trail | None) -> None:

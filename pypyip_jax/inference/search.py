@@ -26,6 +26,7 @@ class Effort(NamedTuple):
 
     tolerance: float
     kicks: int
+    may_hurry: bool = False  # whether a multilevel search ends early on clear communities
 
 
 class SearchSettings(NamedTuple):
@@ -40,7 +41,8 @@ class SearchSettings(NamedTuple):
 def effort_for(backend: Backend, *, sampling: bool) -> Effort:
     """How hard to search: about as long as the chains will take, or an eighth of that without chains."""
     budget = (1.2e7 if sampling else 1.5e6) * (4 if backend.parallel and sampling else 1)
-    return Effort(tolerance=2e-4 if sampling else 5e-4, kicks=int(min(budget // backend.work, 150 if sampling else 40)))
+    kicks = int(min(budget // backend.work, 150 if sampling else 40))
+    return Effort(tolerance=2e-4 if sampling else 5e-4, kicks=kicks, may_hurry=not sampling)
 
 
 def search(

@@ -20,7 +20,6 @@ from pypyip_jax.model.hyperparameters import Hyperparameters
 from pypyip_jax.model.loops import before, read
 from pypyip_jax.model.stores.block_layout import NOTHING
 from pypyip_jax.model.stores.sums import SIZE, Sums
-from pypyip_jax.model.sums import SumsLikelihood
 
 PASSES_PER_SWEEP = 2
 NO_BID = jnp.iinfo(jnp.int64).min
@@ -83,11 +82,10 @@ def move_clusters_at_once(
     arcs: Arcs,
     hyperparameters: Hyperparameters,
     anneal: Anneal,
-    *,
-    likelihood: SumsLikelihood,
+    sums: Sums,
 ) -> Int[Array, "vertices"]:
     """What `move_clusters` does, in passes. It needs 64-bit types."""
-    rules = Rules(seed, arcs, Sums.of(likelihood, arcs), hyperparameters, None, anneal.prior, anneal.must_join)
+    rules = Rules(seed, arcs, sums, hyperparameters, None, anneal.prior, anneal.must_join)
     contracted, count = Contracted.of(clusters, parents, rules), len(labels)
     numbers, exists = jnp.arange(count, dtype=jnp.int32), contracted.own[:, SIZE] > 0
     free = exists & ~holds_known(clusters, arcs)

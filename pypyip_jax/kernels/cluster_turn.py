@@ -5,7 +5,7 @@ with the number of communities.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -38,13 +38,20 @@ class Communities(NamedTuple):
     @classmethod
     def of(cls, labels: Array, parents: Array, arcs: Arcs, sums: Sums) -> "Communities":
         """The communities with these compact labels. None will ever mix two of the `parents`."""
+        empty = cls.uncounted(labels, labels.max() + 1, sums)
+        parents = empty.parents.at[labels].max(jnp.where(arcs.present, parents, 0))
+        return empty._replace(by_slot=sums.by_slot(arcs, labels, len(parents)), parents=parents)
+
+    @classmethod
+    def uncounted(cls, labels: Array, occupied: Array, sums: Sums) -> "Communities":
+        """This many communities, with 0 for their sums and parents."""
         slots = len(labels) + 1
         return cls(
             labels=labels,
-            by_slot=sums.by_slot(arcs, labels, slots),
-            parents=jnp.zeros(slots, jnp.int32).at[labels].max(jnp.where(arcs.present, parents, 0)),
+            by_slot=jnp.zeros((slots, len(sums.network)), sums.network.dtype),
+            parents=jnp.zeros(slots, jnp.int32),
             vacant=jnp.arange(slots, dtype=jnp.int32),
-            occupied=labels.max() + 1,
+            occupied=occupied,
             no_neighbours=Neighbours.none((slots + 1, sums.kinds), jnp.int32),
         )
 
@@ -73,8 +80,28 @@ class Rules(NamedTuple):
         return log_weights - self.bond_rate * self.sums.community(entries).inner.astype(dtype)
 
 
+class Cluster(Protocol):
+    """What moves in a turn: some of the things that have labels, which are vertices or contracted clusters."""
+
+    @property
+    def first(self) -> Int[Array, ""]:
+        """One of its members."""
+
+    def population(self, rules: Rules) -> Int[Array, ""]:
+        """How many things have labels."""
+
+    def set_aside(self, rules: Rules, labels: Array, slot: Array) -> tuple[Array, Float[Array, "rows"]]:
+        """The labels, such that any links among the members lead to this slot; and the members' sums."""
+
+    def relabel(self, labels: Array, slot: Array) -> Array:
+        """The labels with the members in this slot."""
+
+    def over_links(self, rules: Rules, step: Callable[[Array, Array, State], State], state: State) -> State:
+        """Fold `step(other end, arcs by kind, state)` over the members' links."""
+
+
 class Members(NamedTuple):
-    """A cluster's members, as a linked list."""
+    """A `Cluster` of vertices, as a linked list."""
 
     first: Int[Array, ""]
     nexts: Int[Array, "vertices"]
@@ -87,8 +114,19 @@ class Members(NamedTuple):
 
         return lax.while_loop(lambda carry: carry[0] != NO_MEMBER, one, (self.first, state))[1]
 
+    def population(self, rules: Rules) -> Int[Array, ""]:
+        return rules.arcs.vertex_count
+
+    def set_aside(self, rules: Rules, labels: Array, slot: Array) -> tuple[Array, Float[Array, "rows"]]:
+        def one(vertex: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+            return put(carry[0], vertex, slot), carry[1] + get(rules.sums.by_vertex, vertex)
+
+        return self.fold(one, (labels, jnp.zeros_like(rules.sums.network)))
+
+    def relabel(self, labels: Array, slot: Array) -> Array:
+        return self.fold(lambda vertex, labels: put(labels, vertex, slot), labels)
+
     def over_links(self, rules: Rules, step: Callable[[Array, Array, State], State], state: State) -> State:
-        """Fold `step(vertex at the other end, arcs by kind, state)` over the members' links."""
         return self.fold(lambda vertex, state: rules.sums.over_links(rules.arcs, vertex, step, state), state)
 
 
@@ -107,27 +145,26 @@ def enrol(vertex: Array, cluster: Array, firsts: Array, nexts: Array) -> tuple[A
 
 
 def redraw(
-    communities: Communities, members: Members, rules: Rules, turn: Array, temperature: Any
-) -> tuple[Communities, Array, Array]:
-    """Take a cluster out of its community, and put it where it scores best with noise. Also returns the two slots."""
+    communities: Communities, members: Cluster, rules: Rules, turn: Array, temperature: Any
+) -> tuple[Communities, Array, Array, Array]:
+    """Take a cluster out of its community, and put it where it scores best with noise.
+
+    Also returns the old slot, the new one, and the new one's lead over the next best.
+    """
     labels, by_slot, parents, vacant, occupied, no_neighbours = communities
     sums, dtype = rules.sums, rules.hyperparameters.dtype
     aside = jnp.int32(len(by_slot))  # the members' slot meanwhile, so that their own links show
     bits = noise.random_bits(rules.seed, 3 * turn + jnp.arange(3, dtype=jnp.int32))
-    share = bits_per_vertex(rules.arcs)
+    share = bits_per_vertex(population := members.population(rules))
     random_vertex = lax.div(bits[2], share).astype(jnp.int32)
     old = snapshot(get, labels, members.first)
-
-    def set_aside(vertex: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
-        return put(carry[0], vertex, jnp.maximum(aside, old)), carry[1] + get(sums.by_vertex, vertex)
-
-    labels, own = members.fold(set_aside, (labels, jnp.zeros_like(sums.network)))
+    labels, own = members.set_aside(rules, labels, jnp.maximum(aside, old))  # always `aside`, but after the read
     found = members.over_links(rules, lambda other, links, found: found.add(get(labels, other), links), no_neighbours)
 
     def look_up(by_slot: Array, parents: Array, vacant: Array, labels: Array) -> tuple[Array, ...]:
         entry = sums.linked(own, get(found.ties, aside) >> 1)
         left = get(by_slot, old) - sums.linked(entry, get(found.ties, old))
-        picks = random_vertex.astype(jnp.uint32) < rules.arcs.vertex_count.astype(jnp.uint32)
+        picks = random_vertex.astype(jnp.uint32) < population.astype(jnp.uint32)
         if rules.bond_rate is not None:  # among strangers, a cluster's own community stands for the random one
             picks &= (left[SIZE] == 0) | is_tied(get(found.ties, old))
         opening = jnp.where(left[SIZE] == 0, old, get(vacant, occupied))
@@ -143,26 +180,32 @@ def redraw(
         slots = jnp.where(places < 0, standing, read(found.slots, places))
         allowed = (slots != aside) & (read(parents, slots) == parent)
         allowed &= (rules.must_join == 0) | ((places != RANDOM) & (slots != opening))
-        return slots, allowed, *(read(table, slots).astype(dtype).T for table in (by_slot, found.ties))
+        rows, ties = (read(table, slots).astype(dtype) for table in (by_slot, found.ties))
+        # With the offers on the last axis, XLA scores them all in each instruction.
+        return slots, allowed, rows.T, sums.linked(entry.astype(dtype), ties).T, ties.T
 
-    def race(tile: Array, best: Choice) -> Choice:
-        slots, allowed, rows, ties = snapshot(offers, tile)
-        log_weights = rules.log_weights(rows.T, sums.linked(entry.astype(dtype), ties.T), others)
+    def race(tile: Array, leaders: tuple[Choice, Array]) -> tuple[Choice, Array]:
+        slots, allowed, rows, entries, ties = snapshot(offers, tile)
+        log_weights = rules.log_weights(rows.T, entries.T, others)
         if rules.bond_rate is not None:  # a stranger's weight is divided by its chance of being offered
             chances = rows[SIZE] * share.astype(dtype) * 2.0**-32
             log_weights -= jnp.where(is_tied(ties) | (slots == opening), 0, jnp.log(chances))
         # A slot that is offered twice has the same noise, and so counts once.
         scores = jnp.where(allowed, log_weights + temperature * noise.gumbel(bits[:2], slots, dtype), -jnp.inf)
 
-        def compare(place: Array, best: Choice) -> Choice:
-            return best.or_better(Choice(get(scores, place), get(slots, place)))
+        def compare(place: Array, leaders: tuple[Choice, Array]) -> tuple[Choice, Array]:
+            (best, second), offer = leaders, Choice(get(scores, place), get(slots, place))
+            beaten = jnp.where(offer.slot == best.slot, -jnp.inf, jnp.minimum(offer.score, best.score))
+            return best.or_better(offer), jnp.maximum(second, beaten)
 
-        return lax.fori_loop(jnp.int32(0), jnp.minimum(length - tile * TILE, TILE), compare, best)
+        return lax.fori_loop(jnp.int32(0), jnp.minimum(length - tile * TILE, TILE), compare, leaders)
 
     length = found.listed - OWN
     tiles = lax.div(length + TILE - 1, jnp.int32(TILE))
-    new = lax.fori_loop(jnp.int32(0), tiles, race, Choice(jnp.array(-jnp.inf, dtype), old)).slot
+    lowest = jnp.array(-jnp.inf, dtype)
+    (score, new), second = lax.fori_loop(jnp.int32(0), tiles, race, (Choice(lowest, old), lowest))
     links, joined = snapshot(lambda by_slot: (get(found.ties, new), get(by_slot, new)), by_slot)
-    labels = members.fold(lambda vertex, labels: put(labels, vertex, new), labels)
+    labels = members.relabel(labels, new)
     by_slot, occupied = put(by_slot, new, joined + sums.linked(entry, links)), others + (new == opening)
-    return Communities(labels, by_slot, parents, vacant, occupied, found.cleared(links[0])), old, new
+    lead = jnp.where(second > lowest, score - second, jnp.inf)
+    return Communities(labels, by_slot, parents, vacant, occupied, found.cleared(links[0])), old, new, lead

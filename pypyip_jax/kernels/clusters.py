@@ -1,22 +1,25 @@
 """Move whole clusters of vertices among their neighbours' communities. For the search alone.
 
-With one vertex in each cluster this is a sweep, and with one community in each it merges. Clusters wait in a queue.
-While the anneal lasts each comes round again and again; after it, only when a neighbour has moved.
+With one vertex in each cluster this is a sweep, and with one community in each it merges. A cluster whose choice was
+clear has *slack*, and gets no more turns until its neighbours' moves have used that up.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Bool, Int, UInt32
+from jaxtyping import Array, Float, Int, UInt32
 
-from pypyip_jax.kernels.cluster_turn import NO_MEMBER, Communities, Members, Rules, enrol, holds_known, redraw
+from pypyip_jax.kernels.cluster_turn import Communities, Rules, redraw
+from pypyip_jax.kernels.contraction import Level
 from pypyip_jax.model.arcs import Arcs
-from pypyip_jax.model.counts import compact
 from pypyip_jax.model.hyperparameters import Hyperparameters
-from pypyip_jax.model.loops import get, native_loop, put, snapshot
+from pypyip_jax.model.loops import State, add, get, native_loop, put, read, snapshot, total
 from pypyip_jax.model.stores.sums import Sums
-from pypyip_jax.model.sums import SumsLikelihood
+
+CLEAR_LEAD = 5.0  # in units of the temperature; noise overturns it in under one turn of a hundred
+NATS_PER_ARC = 2.0  # about what a neighbour's move can change
 
 
 class Anneal(NamedTuple):
@@ -33,94 +36,125 @@ class Anneal(NamedTuple):
     must_join: bool = False
 
 
-class _Queue(NamedTuple):
-    """The clusters that wait for a turn, in a ring."""
+class _Node(NamedTuple):
+    """A `Cluster` that is one node of a level. It sees only the links within its parent."""
 
-    ring: Int[Array, "vertices+1"]
-    waiting: Bool[Array, "vertices"]  # by cluster; for ever, if it may not move
     first: Int[Array, ""]
-    end: Int[Array, ""]
+    level: Level
+    parents: Int[Array, "nodes"]
 
-    def after(self, place: Array) -> Array:
-        return jnp.where(place + 1 < len(self.ring), place + 1, 0)
+    def population(self, rules: Rules) -> Int[Array, ""]:
+        return self.level.count
 
-    def pushed(self, cluster: Array, wanted: Array) -> "_Queue":
-        """The queue with this cluster at its end, if that is `wanted` and it is not waiting yet."""
-        was_waiting = snapshot(get, self.waiting, cluster)
-        end = jnp.where(wanted & ~was_waiting, self.after(self.end), self.end)
-        return _Queue(
-            put(self.ring, self.end, cluster), put(self.waiting, cluster, was_waiting | wanted), self.first, end
-        )
+    def set_aside(self, rules: Rules, labels: Array, slot: Array) -> tuple[Array, Float[Array, "rows"]]:
+        return labels, get(self.level.own, self.first)
+
+    def relabel(self, labels: Array, slot: Array) -> Array:
+        return put(labels, self.first, slot)
+
+    def over_links(self, rules: Rules, step: Callable[[Array, Array, State], State], state: State) -> State:
+        parent = get(self.parents, self.first)
+
+        def within(other: Array, ties: Array, state: State) -> State:
+            return step(other, ties * (get(self.parents, other) == parent), state)
+
+        return self.level.links.over(self.first, within, state)
 
 
 def move_clusters(
     seed: UInt32[Array, "2"],
     labels: Int[Array, "vertices"],
-    clusters: Int[Array, "vertices"],
+    level: Level,
     parents: Int[Array, "vertices"],
     arcs: Arcs,
     hyperparameters: Hyperparameters,
     anneal: Anneal,
-    *,
-    likelihood: SumsLikelihood,
+    sums: Sums,
 ) -> Int[Array, "vertices"]:
     """Anneal a partition by moving whole clusters. One that holds a vertex with a known label stays where it is.
 
     Args:
         seed: The source of randomness.
         labels: Each vertex's community, numbered from 0 with no gaps.
-        clusters: Each vertex's cluster, numbered likewise. Each lies within a community.
+        level: The clusters. Each lies within a community.
         parents: A coarser partition, whose parts no community may mix.
         arcs: The network.
         hyperparameters: α, θ and the model's own.
         anneal: The temperatures and the length of the anneal.
-        likelihood: The model.
+        sums: The model, on this network.
 
     Returns:
         The new labels, numbered from 0 with no gaps.
     """
-    sums, ring = Sums.of(likelihood, arcs), jnp.arange(len(labels) + 1, dtype=jnp.int32)
-    queue = _Queue(ring, holds_known(clusters, arcs), jnp.int32(0), jnp.int32(0))
-    nobody = jnp.full((2, len(labels)), NO_MEMBER, jnp.int32)
-    start: tuple = Communities.of(labels, parents, arcs, sums), queue, *nobody
-    inputs = clusters, Rules(seed, arcs, sums, hyperparameters, None, anneal.prior, anneal.must_join), anneal
-    moved = native_loop(jnp.minimum(arcs.vertex_count, 1), _work_off, start, inputs, lambda end: end[0].labels)
-    return compact(arcs, moved, len(ring))
+    slack, unnumbered = jnp.where(level.held, jnp.inf, -1).astype(jnp.float32), jnp.full(len(labels) + 1, -1, jnp.int32)
+    start = Communities.uncounted(read(labels, level.members), labels.max() + 1, sums), slack, unnumbered
+    rules = Rules(seed, arcs, sums, hyperparameters, None, anneal.prior, anneal.must_join)
+    inputs = level, read(parents, level.members), rules, anneal
+    moved = native_loop(jnp.minimum(level.count, 1), _work_off, start, inputs, lambda end: end[0].labels)
+    return read(moved, level.clusters)
 
 
-def _work_off(_: Array, start: tuple, clusters: Array, rules: Rules, anneal: Anneal) -> tuple:
-    """List each cluster's members, put all clusters in the queue, and give them their turns."""
+def _work_off(_: Array, start: tuple, level: Level, parents: Array, rules: Rules, anneal: Anneal) -> tuple:
+    """Count the communities, sweep over the nodes that have no slack, and renumber."""
+    count, most_greedy = level.count, (anneal.greedy * level.count).astype(jnp.int32)
 
-    def list_member(vertex: Array, carry: tuple[Array, Array, _Queue]) -> tuple[Array, Array, _Queue]:
-        cluster = get(clusters, vertex)
-        firsts, nexts, following = enrol(vertex, cluster, *carry[:2])
-        return firsts, nexts, carry[2].pushed(cluster, following == NO_MEMBER)
+    def take_turn(node: Array, sweep: Array, turn: Array, partition: Communities, slack: Array) -> tuple:
+        progress = (sweep + node.astype(jnp.float32) / count) / jnp.maximum(anneal.sweeps, 1)
+        temperature = jnp.where(sweep < anneal.sweeps, anneal.hottest + (anneal.coolest - anneal.hottest) * progress, 0)
+        partition, old, new, lead = redraw(partition, _Node(node, level, parents), rules, turn, temperature)
+        # A node that has no choice yet may get one, so its slack is finite.
+        slack = put(slack, node, jnp.where(jnp.isinf(lead), 0, lead - CLEAR_LEAD * temperature).astype(slack.dtype))
 
-    partition, queue, firsts, nexts = start
-    firsts, nexts, queue = lax.fori_loop(jnp.int32(0), rules.arcs.vertex_count, list_member, (firsts, nexts, queue))
-    annealed, most = (
-        (sweeps * queue.end).astype(jnp.int32) for sweeps in (anneal.sweeps, anneal.sweeps + anneal.greedy)
-    )
+        def unsettle(link: Array, slack: Array) -> Array:
+            other, arcs = get(level.links.others, link), total(list(get(level.links.ties, link)))
+            return add(slack, other, -NATS_PER_ARC * (arcs * (get(partition.labels, other) != new)).astype(slack.dtype))
 
-    def take_turn(carry: tuple[Array, Communities, _Queue]) -> tuple[Array, Communities, _Queue]:
-        turn, partition, queue = carry
-        cluster, is_annealing = snapshot(get, queue.ring, queue.first), turn < annealed
-        progress = turn.astype(jnp.float32) / jnp.maximum(annealed, 1).astype(jnp.float32)
-        temperature = jnp.where(is_annealing, anneal.hottest + (anneal.coolest - anneal.hottest) * progress, 0)
-        members = Members(get(firsts, cluster), nexts)
-        partition, old, new = redraw(partition, members, rules, turn, temperature)
-        queue = queue._replace(waiting=put(queue.waiting, cluster, is_annealing), first=queue.after(queue.first))
-        queue = queue._replace(
-            ring=put(queue.ring, queue.end, cluster), end=jnp.where(is_annealing, queue.after(queue.end), queue.end)
-        )
+        first, end = (get(level.links.starts, each) for each in (node, node + 1))
+        matters = (new != old) & ((sweep + 1 < anneal.sweeps) | (most_greedy > 0))
+        return partition, lax.fori_loop(first, jnp.where(matters, end, first), unsettle, slack)
 
-        def wake(other: Array, _: Array, queue: _Queue) -> _Queue:
-            return queue.pushed(get(clusters, other), get(partition.labels, other) != new)
+    def one_sweep(carry: tuple) -> tuple:
+        sweep, _, turns, greedy_turns, partition, slack = carry
+        limit = jnp.where(sweep < anneal.sweeps, turns + count, turns + most_greedy - greedy_turns)
 
-        movers = members._replace(first=jnp.where(is_annealing | (new == old), NO_MEMBER, members.first))
-        return turn + 1, partition, movers.over_links(rules, wake, queue)
+        def next_from(node: Array, slack: Array) -> Array:
+            return lax.while_loop(lambda node: (node < count) & (get(slack, node) >= 0), lambda node: node + 1, node)
 
-    def goes_on(carry: tuple[Array, Communities, _Queue]) -> Array:
-        return (carry[0] < most) & (carry[2].first != carry[2].end)
+        def step(carry: tuple) -> tuple:
+            node, turn, *state = carry
+            partition, slack = take_turn(node, sweep, turn, *state)
+            return next_from(node + 1, slack), turn + 1, partition, slack
 
-    return *lax.while_loop(goes_on, take_turn, (jnp.int32(0), partition, queue))[1:], firsts, nexts
+        first = next_from(jnp.int32(0), slack), turns, partition, slack
+        _, after, *state = lax.while_loop(lambda carry: (carry[0] < count) & (carry[1] < limit), step, first)
+        return sweep + 1, after > turns, after, greedy_turns + (after - turns) * (sweep >= anneal.sweeps), *state
+
+    first = jnp.float32(0), jnp.bool_(True), jnp.int32(0), jnp.int32(0), _counted(start[0], level, parents, rules.sums)
+    *_, partition, slack = lax.while_loop(lambda carry: carry[1], one_sweep, (*first, start[1]))
+    labels, numbers, _ = lax.fori_loop(jnp.int32(0), count, _renumber, (partition.labels, start[2], jnp.int32(0)))
+    return partition._replace(labels=labels), slack, numbers
+
+
+def _counted(partition: Communities, level: Level, parents: Array, sums: Sums) -> Communities:
+    """These communities with their sums and parents."""
+
+    def count_in(node: Array, by_slot: tuple[Array, Array]) -> tuple[Array, Array]:
+        slot = get(partition.labels, node)
+
+        def if_inside(other: Array, ties: Array, inside: Array) -> Array:
+            return inside + ties * (get(partition.labels, other) == slot)
+
+        inside = level.links.over(node, if_inside, jnp.zeros(sums.kinds, jnp.int32)).astype(float)
+        row = sums.linked(get(level.own, node), inside / 2)
+        return add(by_slot[0], slot, row), put(by_slot[1], slot, get(parents, node))
+
+    by_slot, own_parents = lax.fori_loop(jnp.int32(0), level.count, count_in, (partition.by_slot, partition.parents))
+    return partition._replace(by_slot=by_slot, parents=own_parents)
+
+
+def _renumber(node: Array, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+    labels, numbers, used = carry
+    slot = snapshot(get, labels, node)
+    known = snapshot(get, numbers, slot)
+    number = jnp.where(known < 0, used, known)
+    return put(labels, node, number), put(numbers, slot, number), used + (known < 0)

@@ -10,6 +10,7 @@ from pypyip_jax.model.density import Tally, log_posterior
 from pypyip_jax.model.hyperparameters import Hyperparameters, Priors
 
 HIGHEST_START = 7
+LEAST_GAIN, PATIENCE = 1e-7, 15  # nats; and the steps in a row that may gain less
 
 
 def maximise(
@@ -24,14 +25,15 @@ def maximise(
     limits = [tally.likelihood.declared[name].limits for name in priors.free]
     lower, lowest_start, upper = jnp.array(limits, float).reshape(-1, 3).T
 
-    def step(_: Array, carry: tuple) -> tuple:
-        position, state, best_position, best_loss = carry
+    def step(carry: tuple) -> tuple:
+        done, last_gain, position, state, best_position, best_loss = carry
         loss, gradient = objective(position)
         updates, state = optimiser.update(gradient, state)
         best_position = jnp.where(loss < best_loss, position, best_position)
-        return jnp.clip(position + updates, lower, upper), state, best_position, jnp.fmin(loss, best_loss)
+        counts = done + 1, jnp.where(loss < best_loss - LEAST_GAIN, done, last_gain)
+        return *counts, jnp.clip(position + updates, lower, upper), state, best_position, jnp.fmin(loss, best_loss)
 
     position = jnp.clip(priors.unconstrain(start), lowest_start, HIGHEST_START)
-    carry = position, optimiser.init(position), position, jnp.array(jnp.inf, position.dtype)
-    _, _, position, loss = jax.lax.fori_loop(0, steps, step, carry)
+    carry = 0, 0, position, optimiser.init(position), position, jnp.array(jnp.inf, position.dtype)
+    *_, position, loss = jax.lax.while_loop(lambda at: at[0] < jnp.minimum(steps, at[1] + PATIENCE), step, carry)
     return priors.constrain(position), -loss

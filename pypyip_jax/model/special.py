@@ -126,7 +126,5 @@ def log1p(x: Float[Array, "..."]) -> Float[Array, "..."]:
     """log(1 + x). In float32 this form is vectorised on a CPU, where `jnp.log1p` is not before jax 0.12."""
     if x.dtype == jnp.float64:
         return jnp.log1p(x)
-    ratio = x / (2 + x)
-    square = ratio * ratio
-    twice_artanh = ratio * (2 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7 + square * (2 / 9)))))
-    return jnp.where(square < 0.04, twice_artanh, jnp.log(1 + x))
+    rounded = jnp.maximum(1 + x, 0)  # the maximum keeps XLA from cancelling the 1 below
+    return jnp.log(rounded) + (x - (rounded - 1)) / jnp.maximum(rounded, 0.5)  # from −½ down, 1 + x is exact

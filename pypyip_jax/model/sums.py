@@ -89,7 +89,7 @@ class SumsLikelihood(Likelihood):
         return BlockSums(sums=sums, by_slot=sums.by_slot(arcs, labels, capacity))
 
     def cut_store(self, arcs: Arcs, labels: Labels, capacity: int) -> CutSums:
-        return CutSums(Sums.of(self, arcs), labels, capacity)
+        return CutSums.of(Sums.of(self, arcs), arcs, labels, capacity)
 
     def merge_store(self, arcs: Arcs, labels: np.ndarray, hyperparameters: Hyperparameters) -> MergeSums:
         return MergeSums(Sums.of(self, arcs), arcs, labels, hyperparameters)

@@ -1,7 +1,6 @@
 """Whether the chains agree, in their traces and in their partitions."""
 
 import warnings
-from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ import pandas as pd
 MOST_R_HAT = 1.05
 LEAST_ESS = 100
 FEWEST_DRAWS = 4  # ArviZ's own limit
+TAILS = 0.05, 0.95
 ROUNDING = 1e-11  # relative; the order of a sum depends on how communities are numbered
 DISPUTED_GAP = 0.5
 FALSE_ALARM = 1e-3
@@ -60,15 +60,6 @@ class Convergence(NamedTuple):
         return not self.stuck
 
 
-def import_arviz() -> ModuleType:
-    """ArviZ, without the notice of its next generation that 0.23 gives on import."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", FutureWarning)
-        import arviz
-
-    return arviz
-
-
 def judge(traces: dict[str, np.ndarray], matched: np.ndarray, best: np.ndarray) -> Convergence:
     """Diagnose the traces and the partitions. `matched` is chains × draws × heads, in the numbering of `best`."""
     first = "total_log_likelihood"
@@ -108,9 +99,8 @@ def _is_stuck(trace: np.ndarray) -> bool:
 
 def diagnose(traces: dict[str, np.ndarray]) -> pd.DataFrame:
     """Rank-normalised R-hat and bulk and tail ESS. A quantity that never changes has nothing to converge."""
-    import xarray
+    from arviz_stats.base import array_stats as arviz  # ArviZ's formulas alone, which import in a fifth of the time
 
-    arviz = import_arviz()
     chains, draws = next(iter(traces.values())).shape
     table = pd.DataFrame(np.nan, list(traces), ["r_hat", "ess_bulk", "ess_tail"])
     for name, values in traces.items() if draws >= FEWEST_DRAWS else ():
@@ -118,12 +108,11 @@ def diagnose(traces: dict[str, np.ndarray]) -> pd.DataFrame:
         steps = np.round((values - values[0, 0]) / (ROUNDING * np.abs(values).max() or 1))
         figures = [1.0, steps.size, steps.size]
         if steps.any():
-            data = xarray.Dataset({name: (("chain", "draw"), steps)})
             with np.errstate(all="ignore"), warnings.catch_warnings():
                 warnings.simplefilter("ignore", RuntimeWarning)  # a chain that never moves has no variance
                 # The folded part is 0 / 0 for a quantity that takes two values equally often.
-                parts = [float(arviz.rhat(data, method=part)[name]) for part in ("z_scale", "rank") if chains > 1]
-                sizes = [float(arviz.ess(data, method=method)[name]) for method in ("bulk", "tail")]
+                parts = [float(arviz.rhat(steps, method=part)) for part in ("z_scale", "rank") if chains > 1]
+                sizes = [float(arviz.ess(steps, method="bulk")), float(arviz.ess(steps, method="tail", prob=TAILS))]
             figures = [max(filter(np.isfinite, parts), default=np.inf), *sizes]
         table.loc[name] = figures
     return table if chains > 1 else table.assign(r_hat=np.nan)

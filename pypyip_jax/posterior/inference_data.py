@@ -15,7 +15,6 @@ from pypyip_jax.model.hyperparameters import Hyperparameters
 from pypyip_jax.model.predictor import Draw
 from pypyip_jax.network.columns import Evidence, Links
 from pypyip_jax.posterior import checks
-from pypyip_jax.posterior.diagnostics import import_arviz
 from pypyip_jax.posterior.ensemble import Ensemble
 from pypyip_jax.posterior.patterns import View
 
@@ -33,9 +32,9 @@ def to_arviz(traces: dict[str, np.ndarray]) -> Any:
 
 def as_arviz(groups: dict[str, Any]) -> Any:
     """These xarray datasets, by group, in the container of the installed ArviZ."""
+    import arviz
     import xarray
 
-    arviz = import_arviz()
     return arviz.InferenceData(**groups) if arviz.__version__.startswith("0.") else xarray.DataTree.from_dict(groups)
 
 

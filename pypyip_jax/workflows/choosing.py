@@ -17,7 +17,7 @@ from scipy import stats
 from pypyip_jax.errors import InputError
 from pypyip_jax.inference.block_gain import BlockModel
 from pypyip_jax.inference.record import Partition, Run
-from pypyip_jax.inference.run import Monitor, Runner
+from pypyip_jax.inference.run import WORK_OF_A_LONG_STEP, Monitor, Runner
 from pypyip_jax.inference.settings import Settings
 from pypyip_jax.model.catalogue import MODELS, as_likelihood
 from pypyip_jax.model.likelihood import Likelihood
@@ -27,6 +27,7 @@ from pypyip_jax.posterior.linkage import MOST_COMMUNITIES, Linkage, Links, group
 ASSORTATIVE, AFFINITY, PAPER = (MODELS[name] for name in ("assortative", "affinity", "paper"))
 SHARE_OF_BLOCK_GAIN, SHARE_WITHOUT_OUTWARD = 0.5, 0.85
 HOPELESS_SHARE = 0.3  # below which the assortative search is not worth finishing
+WORK_OF_A_SHORT_GLANCE = 100_000  # arcs in a sweep, from which the first partitions get one climb, not two
 LEVELS = 2, 3, 4, 8, 16, 32
 COPIES, STANDARD_DEVIATIONS = 19, 3.0
 STAGE = 3
@@ -109,11 +110,14 @@ class _Contest:
         return self._runner(ASSORTATIVE), SIMPLEST + " and the sides" * self.first.problem.network.two_mode + "."
 
     def _links_inward(self) -> bool:
-        early, rival = self._glances()
-        blocks, two_mode = BlockModel(self.evidence, rival.labels), self.first.problem.network.two_mode
-        whole = blocks.gain()
-        # Two groups that link to each other would pass for one that links inward, as two-mode data's modules should.
-        inward = whole if two_mode else blocks.gain(blocks.inward_groups())
+        work = self.first.backend.work
+        climbs, is_large = 1 if work > WORK_OF_A_SHORT_GLANCE else 2, work > WORK_OF_A_LONG_STEP
+        early, rival = self._glances(climbs, 0 if is_large else climbs)
+        blocks, whole, inward = self._blocks(rival)
+        # Sweeps from a random start bring out the strongest structure first. If it is inward, a climb adds little.
+        if is_large and not (0 < HOPELESS_SHARE * early.log_posterior < whole <= inward / SHARE_WITHOUT_OUTWARD):
+            rival = self._glances(climbs, climbs)[1]
+            blocks, whole, inward = self._blocks(rival)
         if max(inward, early.log_posterior, 0) < HOPELESS_SHARE * whole:
             return False
         if not (found := self._searched(ASSORTATIVE)).structure:
@@ -128,14 +132,21 @@ class _Contest:
             return False
         return all(own >= SHARE_OF_BLOCK_GAIN * blocks.gain(groups) for groups in self._levels(rival.labels))
 
-    def _glances(self) -> tuple[Partition, Partition]:
+    def _blocks(self, rival: Partition) -> tuple[BlockModel, float, float]:
+        """A partition's block model and block gain, and that gain once its outward groups are joined."""
+        blocks = BlockModel(self.evidence, rival.labels)
+        whole = blocks.gain()
+        # Two groups that link to each other would pass for one that links inward, as two-mode data's modules should.
+        return blocks, whole, whole if self.first.problem.network.two_mode else blocks.gain(blocks.inward_groups())
+
+    def _glances(self, climbs: int, rival_climbs: int) -> tuple[Partition, Partition]:
         """The assortative and the paper's first partitions. Each takes one core, and so they run side by side."""
         rival = self._runner(PAPER)
         if jax.process_count() > 1:  # whose messages must keep one order
-            early, other = self.first.glance(self.monitor), rival.glance(self.monitor)
+            early, other = self.first.glance(self.monitor, climbs), rival.glance(self.monitor, rival_climbs)
         else:
-            with rival.glancing(self.monitor) as wait:
-                early, other = self.first.glance(self.monitor), wait()
+            with rival.glancing(self.monitor, rival_climbs) as wait:
+                early, other = self.first.glance(self.monitor, climbs), wait()
         if early is None or other is None:
             raise _LateError
         return early, other

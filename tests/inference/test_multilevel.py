@@ -10,7 +10,9 @@ from pypyip_jax.inference.problem import pose
 from pypyip_jax.inference.run import Monitor, Runner
 from pypyip_jax.inference.settings import Settings
 from pypyip_jax.kernels.clusters import Anneal, move_clusters
+from pypyip_jax.kernels.contraction import contract, first_level
 from pypyip_jax.model import Assortative
+from pypyip_jax.model.stores.sums import Sums
 from tests import models, oracle
 from tests.kernels.test_enumeration import ALPHA, TARGETS, THETA
 from tests.networks import planted
@@ -20,12 +22,40 @@ def fit(network, **options):
     return pp.fit(network, **{"model": "assortative", "draws": 0, "progress": False} | options)
 
 
+@jax.jit
+def move(labels, clusters, arcs, values, anneal, likelihood):
+    sums = Sums.of(likelihood, arcs)
+    level = contract(first_level(arcs, sums), clusters, sums)
+    return move_clusters(np.uint32([1, 2]), labels, level, 0 * labels, arcs, values, anneal, sums)
+
+
+@pytest.mark.parametrize("target", ["assortative, repeats", "assortative, out", "assortative, signed"])
+def test_contracting_twice_keeps_the_sums_and_the_links_between_clusters(float64, on_cpu, target):
+    evidence, own, _ = TARGETS[target]
+    arcs, vertices = models.arcs_of(evidence), len(evidence.heads)
+    sums = Sums.of(models.likelihood_for(own, evidence), arcs)
+    ends, others, kinds, weights = map(np.asarray, sums.links_from_both_ends(arcs))
+    first, step = first_level(arcs, sums), jax.jit(contract)
+    for fine in oracle.partitions(vertices).astype(np.int32):
+        level = step(step(first, fine, sums), coarse := fine // 2, sums)
+        count, (starts, linked, ties) = coarse.max() + 1, jax.device_get(level.links)
+        expected, found = np.zeros((2, count, count, sums.kinds))
+        np.add.at(expected, (coarse[ends], coarse[others], kinds), weights * (coarse[ends] != coarse[others]))
+        found[np.repeat(np.arange(count), np.diff(starts[: count + 1])), linked[: starts[count]]] = ties[
+            : starts[count]
+        ]
+
+        np.testing.assert_array_equal(found, expected)
+        np.testing.assert_array_equal(level.own[:count], sums.by_slot(arcs, coarse, count))
+        np.testing.assert_array_equal(coarse[level.members[:count]], np.arange(count))
+
+
 @pytest.mark.parametrize("target", ["assortative, repeats", "assortative, out", "assortative, signed"])
 def test_a_greedy_move_of_a_cluster_is_the_best_by_enumeration(float64, on_cpu, target):
     """From every partition, its first community's first two members take one turn together."""
     evidence, own, _ = TARGETS[target]
     arcs, likelihood, vertices = models.arcs_of(evidence), models.likelihood_for(own, evidence), len(evidence.heads)
-    values, move = models.hyperparameters_of(ALPHA, THETA, own, np.float32), jax.jit(move_clusters)
+    values = models.hyperparameters_of(ALPHA, THETA, own, np.float32)
     links = evidence.matrix.toarray()[:, evidence.own_columns].sum(axis=2)
 
     def score(labels):
@@ -35,9 +65,7 @@ def test_a_greedy_move_of_a_cluster_is_the_best_by_enumeration(float64, on_cpu, 
         moving = (labels == 0) & (np.cumsum(labels == 0) <= 2)
         clusters = np.where(moving, 0, np.cumsum(~moving)).astype(np.int32)
         one_turn = Anneal(*np.float32([0, 0, 0, 1.5 / (clusters.max() + 1), 1, 0]))
-        moved = np.asarray(
-            move(np.uint32([1, 2]), labels, clusters, 0 * labels, arcs, values, one_turn, likelihood=likelihood)
-        )
+        moved = np.asarray(move(labels, clusters, arcs, values, one_turn, likelihood))
         options = [score(np.where(moving, label, labels)) for label in range(vertices + 1)]
         tried = [0, vertices, *labels[(links + links.T)[moving].any(axis=0)]]
         assert max(options[label] for label in tried) - 1e-4 < score(moved) < max(options) + 1e-4
@@ -62,6 +90,16 @@ def test_the_search_ends_no_worse_than_the_planted_groups(groups, size, inside, 
     network = pp.read_network(np.triu(links, 1), directed=False)
     from_truth = fit(network, start=dict(enumerate(truth)), time_budget=1e-9)
     assert fit(network).log_posterior > from_truth.log_posterior - 0.01 > 0
+
+
+def test_two_huge_groups_are_found():
+    """Communities that grow from single vertices mix the two, and then fall back on one for all."""
+    generator, half = np.random.default_rng(0), 20_000
+    sources = generator.integers(2 * half, size=20 * half)
+    targets = 2 * generator.integers(half, size=len(sources)) + (sources + (generator.random(len(sources)) < 0.2)) % 2
+    labels = fit((sources, targets)).labels
+    assert labels.nunique() == 2
+    assert abs(np.corrcoef(labels, labels.index % 2)[0, 1]) > 0.98
 
 
 def test_layers_that_run_against_the_groups_and_negative_links():
@@ -95,7 +133,7 @@ def test_the_native_loops_link_on_a_large_network(float64, on_cpu):
     labels = np.zeros(len(arcs.degrees), np.int32)
     labels[: len(pairs)] = pairs[problem.network.names]
     options, greedy = {"likelihood": problem.likelihood}, Anneal(*np.float32(Anneal()))
-    moved = jax.jit(move_clusters)(np.uint32([1, 2]), labels, labels, 0 * labels, arcs, values, greedy, **options)
+    moved = move(labels, labels, arcs, values, greedy, **options)
     sweep = jax.jit(pp.kernels.gibbs_sweep, static_argnames="capacity")
     swept, _ = sweep(jax.random.key(0), labels, arcs, pp.kernels.Sequential(), values, capacity=None, **options)
     assert min(moved.max(), swept.max()) > 100_000

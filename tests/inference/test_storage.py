@@ -1,6 +1,7 @@
 import datetime
 import uuid
 
+import arviz
 import h5netcdf
 import networkx as nx
 import numpy as np
@@ -11,7 +12,6 @@ import xarray
 
 import pypyip_jax as pp
 from pypyip_jax.inference.encoding import decode_prior, encode_prior
-from pypyip_jax.posterior.diagnostics import import_arviz
 from tests.fits import made_up
 
 
@@ -31,7 +31,7 @@ def test_a_fit_comes_back_whole(lesmis_fit, saved):
 
 
 def test_arviz_opens_the_file(lesmis_fit, saved):
-    data = import_arviz().from_netcdf(saved)
+    data = arviz.from_netcdf(saved)
     np.testing.assert_array_equal(data.posterior["beta"], lesmis_fit.to_arviz().posterior["beta"])
     assert data.sample_stats["lp"].dims == ("chain", "draw")
     with xarray.open_dataset(saved, engine="h5netcdf") as root:

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 
+import arviz
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -13,7 +14,6 @@ from scipy import stats
 from pypyip_jax import kernels, model
 from pypyip_jax.kernels import PartitionGibbs, Sequential, Slice, chromatic_blocks
 from pypyip_jax.model.special import wide_types
-from pypyip_jax.posterior.diagnostics import import_arviz
 from tests import oracle
 
 REPLICATES, STEPS, VERTICES = 8000, 6, 6
@@ -155,4 +155,4 @@ def test_numpyro_runs_the_kernel(lesmis, inner, chain_method, parallel, request)
     )
     assert extra["statistics.lp"][1, -1] == pytest.approx(expected, abs=0.05)
     assert extra["statistics.lp"].mean() > -2100  # one community has about −2,170
-    np.testing.assert_array_equal(import_arviz().from_numpyro(mcmc).posterior["beta"], draws["beta"])
+    np.testing.assert_array_equal(arviz.from_numpyro(mcmc).posterior["beta"], draws["beta"])

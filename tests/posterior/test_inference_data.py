@@ -2,6 +2,7 @@
 
 import traceback
 
+import arviz as az
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -13,10 +14,8 @@ import pypyip_jax as pp
 from pypyip_jax.inference.draws import Draws
 from pypyip_jax.model import Paper
 from pypyip_jax.posterior import checks, inference_data
-from pypyip_jax.posterior.diagnostics import import_arviz
 from tests.fits import made_up
 
-az = import_arviz()
 pytestmark = pytest.mark.filterwarnings("ignore:Estimated shape parameter of Pareto")
 EVERYTHING = {"log_likelihood": True, "posterior_predictive": True, "prior": True}
 MODELS = {"paper": {"beta": 0.3}, "affinity": {"beta": 0.05, "beta_in": 2.0}, "assortative": {"mu": 0.2}}

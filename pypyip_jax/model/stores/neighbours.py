@@ -13,7 +13,6 @@ from jax import lax
 from jaxtyping import Array, Int, Shaped
 
 from pypyip_jax.model import noise
-from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.loops import get, put, snapshot, total
 from pypyip_jax.model.stores.visit import Choice, Visit, gather
 
@@ -71,7 +70,9 @@ class Neighbours(NamedTuple):
             return jnp.where(places == 0, visit.opening, gather(self.slots, jnp.maximum(places - 1, 0)))
 
         best = visit.race_in_tiles(opening_then_neighbours, evidence_of, self.listed + 1, visit.no_choice())
-        log_rate = log_member_weight + jnp.log(2.0**32 / bits_per_vertex(visit.arcs).astype(best.score.dtype))
+        log_rate = log_member_weight + jnp.log(
+            2.0**32 / bits_per_vertex(visit.arcs.vertex_count).astype(best.score.dtype)
+        )
         ticks = jnp.exp(log_rate - best.score)
         # This choice looks only at the neighbours' clocks, so it leaves the strangers' fair.
         score_all = (ticks * slots_per_tick > visit.in_use) | bound_fails
@@ -100,7 +101,7 @@ class Neighbours(NamedTuple):
         def try_stranger(carry: tuple[Array, Array, Choice]) -> tuple[Array, Array, Choice]:
             tick, time, best = carry
             _, member_bits, ring_bits, wait_bits = bits_of(tick)
-            member = lax.div(member_bits, bits_per_vertex(visit.arcs))
+            member = lax.div(member_bits, bits_per_vertex(vertices))
             slot, slot_counts, evidence, is_neighbour = snapshot(look_up, member.astype(jnp.int32))
             log_weight = visit.log_weights(slot, slot_counts, evidence)
             log_chance = log_weight - log_member_weight - jnp.log(slot_counts[0].astype(dtype))
@@ -119,6 +120,6 @@ def is_tied(tie: Array) -> Array:
     return total(list(tie)) != 0 if tie.ndim else tie != 0  # several kinds of tie are counts, which cannot cancel
 
 
-def bits_per_vertex(arcs: Arcs) -> Array:
-    """How many values of 32 bits pick each vertex. The few left over pick nobody."""
-    return lax.div(jnp.uint32(2**32 - 1), arcs.vertex_count.astype(jnp.uint32))
+def bits_per_vertex(vertices: Array) -> Array:
+    """How many values of 32 bits pick each of this many vertices. The few left over pick nobody."""
+    return lax.div(jnp.uint32(2**32 - 1), vertices.astype(jnp.uint32))

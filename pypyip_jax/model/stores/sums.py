@@ -237,11 +237,23 @@ class BlockSums(Pytree):
 
 
 class CutSums(NamedTuple):
-    """A `CutStore` that adds up the sums of each half afresh."""
+    """A `CutStore` of the links inside each community, from both ends. One pass over them counts a cut."""
 
     sums: Sums
     labels: Int[Array, "vertices"]
     capacity: int
+    ends: Int[Array, "links"]
+    others: Int[Array, "links"]
+    ties: Int[Array, "links kinds"]
+    at_home: Int[Array, "vertices kinds"]  # each vertex's sum of ties
+
+    @classmethod
+    def of(cls, sums: Sums, arcs: Arcs, labels: Array, capacity: int) -> "CutSums":
+        """The store of the communities with these labels."""
+        ends, others, kinds, weights = sums.links_from_both_ends(arcs)
+        weights *= read(labels, ends) == read(labels, others)
+        ties = weights[:, None] * (kinds[:, None] == jnp.arange(sums.kinds, dtype=jnp.int32))
+        return cls(sums, labels, capacity, ends, others, ties, jax.ops.segment_sum(ties, ends, len(labels)))
 
     def nearby(self, arcs: Arcs, values: Array) -> Int[Array, "arcs"]:
         """The value of each arc's tail, if that is a fellow member."""
@@ -249,25 +261,27 @@ class CutSums(NamedTuple):
 
     def preference(self, arcs: Arcs, second: Array, hyperparameters: Hyperparameters) -> Float[Array, "vertices"]:
         """Each vertex's evidence for the second half of its community, less that for the first."""
-        ends, half = jnp.stack([arcs.heads, arcs.tail_of_each]), second.astype(jnp.int32)
-        inner = self.sums.of_kind(arcs.columns, _inner_weights(arcs, self.labels))
-        if self.sums.likelihood.mirrored:
-            ends, others, inner = ends[0], ends[1], 2 * inner
-        else:
-            others = ends[::-1]
-        links = jnp.zeros((2, len(second), self.sums.kinds), jnp.int32).at[half[others], ends].add(inner)
+        halves, links = self._halves(second)
         entries = self.sums.linked(self.sums.by_vertex, links)
-        rows = self._halves(arcs, second)[:, self.labels] - jnp.stack([~second, second])[..., None] * entries
+        rows = halves[:, self.labels] - jnp.stack([~second, second])[..., None] * entries
         return jnp.diff(self.sums.joining(rows, entries, hyperparameters), axis=0)[0]
 
     def gain(self, arcs: Arcs, second: Array, hyperparameters: Hyperparameters) -> Float[Array, "capacity"]:
         """The evidence of each community's halves, less that of the whole."""
-        whole = self.sums.evidence(self.sums.by_slot(arcs, self.labels, self.capacity), hyperparameters)
-        return self.sums.evidence(self._halves(arcs, second), hyperparameters).sum(axis=0) - whole
+        rows = jnp.vstack([self._halves(second)[0], self._rows(self.labels, self.at_home, self.capacity)[None]])
+        first, other, whole = self.sums.evidence(rows, hyperparameters)
+        return first + other - whole
 
-    def _halves(self, arcs: Arcs, second: Array) -> Float[Array, "2 capacity rows"]:
-        rows = self.sums.by_slot(arcs, self.labels + self.capacity * second, 2 * self.capacity)
-        return rows.reshape(2, self.capacity, -1)
+    def _halves(self, second: Array) -> tuple[Float[Array, "2 capacity rows"], Int[Array, "2 vertices kinds"]]:
+        """The sums of each half, and each vertex's ties to the halves of its community."""
+        to_second = jax.ops.segment_sum(self.ties * read(second, self.others)[:, None], self.ends, len(second))
+        links = jnp.stack([self.at_home - to_second, to_second])
+        own = jnp.where(second[:, None], to_second, links[0])
+        rows = self._rows(self.labels + self.capacity * second, own, 2 * self.capacity)
+        return rows.reshape(2, self.capacity, -1), links
+
+    def _rows(self, labels: Array, inside: Array, slots: int) -> Float[Array, "slots rows"]:
+        return jax.ops.segment_sum(self.sums.linked(self.sums.by_vertex, inside.astype(float) / 2), labels, slots)
 
 
 class MergeSums:

@@ -1,0 +1,85 @@
+"""The compiled steps of the multilevel search: contracting clusters, and moving them."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+import pandas as pd
+
+from pypyip_jax.inference.backend import Backend, local_devices
+from pypyip_jax.inference.batches import options_for
+from pypyip_jax.inference.cycles import conformed
+from pypyip_jax.inference.programs import run_compiled
+from pypyip_jax.kernels.cluster_passes import move_clusters_at_once
+from pypyip_jax.kernels.clusters import Anneal, move_clusters
+from pypyip_jax.kernels.contraction import Level, contract, first_level
+from pypyip_jax.model.arcs import Arcs
+from pypyip_jax.model.hyperparameters import Hyperparameters
+from pypyip_jax.model.likelihood import Likelihood
+from pypyip_jax.model.stores.sums import Sums
+
+
+class Clusters(NamedTuple):
+    """Vertices that move together."""
+
+    labels: np.ndarray
+    level: Level | None  # None where they move in passes, which read the arcs themselves
+
+
+class Levels:
+    """A back end's network on one device, with the finest and the coarsest partition that respect what is known.
+
+    Labels are padded, and numbered with no gaps. Every method needs 64-bit types.
+    """
+
+    def __init__(self, backend: Backend) -> None:
+        self.backend = backend
+        self.device = backend.device if backend.searches_in_passes else local_devices("cpu")[0]
+        self.arcs, self.likelihood = jax.device_put((backend.arcs, backend.likelihood), self.device)
+        known, self.arc_count = self.arcs.known, int(np.asarray(self.arcs.column_starts)[-1])
+        self.sides = np.zeros(len(self.arcs.degrees), np.int32) if known is None else np.asarray(known.sides)
+
+    @functools.cached_property
+    def finest(self) -> Clusters:
+        """Each vertex alone, unless it is held with others."""
+        labels = self.conformed(np.arange(self.backend.vertices))
+        alone = Clusters(labels, self._prepared[1])
+        return self.contracted(alone, labels) if self.backend.held_groups else alone
+
+    def conformed(self, labels: np.ndarray) -> np.ndarray:
+        """These labels padded, numbered with no gaps, and made to respect what is known."""
+        labels = self.backend.padded(pd.factorize(labels[: self.backend.vertices])[0][None])
+        return np.asarray(labels if self.arcs.known is None else conformed(labels, self.arcs))[0]
+
+    def contracted(self, finer: Clusters, labels: np.ndarray) -> Clusters:
+        """The clusters with these labels, each of which joins some of the `finer` ones."""
+        return Clusters(labels, finer.level and self._run(contract, finer.level, labels, self._prepared[0]))
+
+    def moved(
+        self,
+        seed: np.ndarray,
+        labels: np.ndarray,
+        clusters: Clusters,
+        parents: np.ndarray,
+        values: Hyperparameters,
+        anneal: Anneal,
+    ) -> np.ndarray:
+        """The labels after `move_clusters`, or its like in passes."""
+        move: Any = move_clusters if clusters.level else move_clusters_at_once
+        rules = self.arcs, *jax.tree.map(np.float32, (values, anneal)), self._prepared[0]
+        return np.asarray(self._run(move, seed, labels, clusters.level or clusters.labels, parents, *rules))
+
+    @functools.cached_property
+    def _prepared(self) -> tuple[Sums, Level | None]:
+        return self._run(_prepare, self.arcs, self.likelihood, static=(self.backend.searches_in_passes,))
+
+    def _run(self, step: Callable, *arguments: Any, static: tuple = ()) -> Any:
+        name = f"{step.__module__}.{step.__name__}"
+        return run_compiled(step, name, arguments, static, {self.device}, options_for(self.arcs))
+
+
+def _prepare(arcs: Arcs, likelihood: Likelihood, in_passes: bool) -> tuple[Sums, Level | None]:
+    sums = Sums.of(likelihood, arcs)
+    return (sums, None) if in_passes else (sums.replace(by_vertex=None), first_level(arcs, sums))
