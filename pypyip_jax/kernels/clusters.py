@@ -15,7 +15,7 @@ from pypyip_jax.kernels.cluster_turn import Communities, Rules, redraw
 from pypyip_jax.kernels.contraction import Level
 from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.hyperparameters import Hyperparameters
-from pypyip_jax.model.loops import State, add, get, native_loop, put, read, snapshot, total
+from pypyip_jax.model.loops import State, add, get, in_order, native_loop, put, read, snapshot, total
 from pypyip_jax.model.stores.sums import Sums
 
 CLEAR_LEAD = 5.0  # in units of the temperature; noise overturns it in under one turn of a hundred
@@ -120,6 +120,7 @@ def _work_off(_: Array, start: tuple, level: Level, parents: Array, rules: Rules
         def next_from(node: Array, slack: Array) -> Array:
             return lax.while_loop(lambda node: (node < count) & (get(slack, node) >= 0), lambda node: node + 1, node)
 
+        @in_order
         def step(carry: tuple) -> tuple:
             node, turn, *state = carry
             partition, slack = take_turn(node, sweep, turn, *state)
@@ -138,6 +139,7 @@ def _work_off(_: Array, start: tuple, level: Level, parents: Array, rules: Rules
 def _counted(partition: Communities, level: Level, parents: Array, sums: Sums) -> Communities:
     """These communities with their sums and parents."""
 
+    @in_order
     def count_in(node: Array, by_slot: tuple[Array, Array]) -> tuple[Array, Array]:
         slot = get(partition.labels, node)
 

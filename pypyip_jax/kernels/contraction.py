@@ -9,7 +9,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from pypyip_jax.kernels.cluster_turn import NO_MEMBER, Members, enrol
 from pypyip_jax.model.arcs import Arcs
-from pypyip_jax.model.loops import State, get, native_loop, put, read, snapshot
+from pypyip_jax.model.loops import State, get, in_order, native_loop, put, read, snapshot
 from pypyip_jax.model.stores.neighbours import Neighbours, is_tied
 from pypyip_jax.model.stores.sums import Sums
 
@@ -84,6 +84,7 @@ def _contract_all(_: Array, start: tuple, level: Level, groups: Array, count: Ar
         is_held, row, found = carry
         return is_held | get(level.held, node), row + get(level.own, node), level.links.over(node, tie, found)
 
+    @in_order
     def contract_one(group: Array, carry: tuple) -> tuple:
         (members, held, own, links), end, found = carry
         nodes = Members(get(firsts, group), nexts)

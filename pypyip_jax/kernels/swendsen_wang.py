@@ -21,7 +21,7 @@ from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.counts import compact
 from pypyip_jax.model.hyperparameters import Hyperparameters
 from pypyip_jax.model.likelihood import Likelihood
-from pypyip_jax.model.loops import before, get, native_loop, take
+from pypyip_jax.model.loops import before, get, in_order, native_loop, take
 from pypyip_jax.model.stores.interfaces import Block
 from pypyip_jax.model.stores.sums import SIZE, BlockLinks, BlockSums, Sums
 from pypyip_jax.model.sums import SumsLikelihood
@@ -119,6 +119,7 @@ def _take_turns(_: Array, start: tuple, clusters: Array, order: Array, turns: Ar
 
     firsts, nexts = lax.fori_loop(jnp.int32(0), rules.arcs.vertex_count, list_member, start[1:])
 
+    @in_order
     def take_turn(turn: Array, communities: Communities) -> Communities:
         return redraw(communities, Members(get(firsts, get(order, turn)), nexts), rules, turn, 1)[0]
 

@@ -14,6 +14,8 @@ from jaxtyping import Array
 State = TypeVar("State")
 Result = TypeVar("Result")
 
+ONE_KERNEL = {"xla_cpu_small_call": "true", "inlineable": "false"}
+
 
 def native_loop(
     steps: Array, body: Callable[..., State], state: State, inputs: tuple, keep: Callable[[State], Result]
@@ -28,14 +30,22 @@ def native_loop(
 
     def loop(steps: Array, state: State, inputs: tuple) -> Result:
         first = _zero_that_needs((state, inputs))
-        return keep(lax.fori_loop(first, steps, lambda step, state: body(step, state, *inputs), state))
+        return keep(lax.fori_loop(first, steps, in_order(lambda step, state: body(step, state, *inputs)), state))
 
     @jax.custom_batching.sequential_vmap
     def kernel(*arguments: Any) -> Result:
         arguments = lax.optimization_barrier(arguments)  # or constants would be copied in, and leave theirs unused
-        return set_xla_metadata(jax.jit(loop)(*arguments), xla_cpu_small_call="true", inlineable="false")
+        return set_xla_metadata(jax.jit(loop)(*arguments), **ONE_KERNEL)
 
     return kernel(steps, state, inputs)
+
+
+def in_order(step: Callable[..., Result]) -> Callable[..., Result]:
+    """Make a step of a loop inside a native loop one kernel, whose operations run one after another.
+
+    XLA gives up a native loop if any step within it could work on two large arrays at once.
+    """
+    return lambda *arguments: set_xla_metadata(jax.jit(step)(*arguments), **ONE_KERNEL)
 
 
 def _zero_that_needs(arguments: Any) -> Array:

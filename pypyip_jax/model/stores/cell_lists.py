@@ -15,7 +15,7 @@ from jaxtyping import Array, Float, Int
 from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.counts import packed_cells
 from pypyip_jax.model.hyperparameters import Hyperparameters
-from pypyip_jax.model.loops import get, put, snapshot
+from pypyip_jax.model.loops import get, in_order, put, snapshot
 from pypyip_jax.model.pytree import Pytree
 from pypyip_jax.model.special import log_evidence, log_rising
 from pypyip_jax.model.stores.neighbours import Neighbours
@@ -73,7 +73,7 @@ class CellLists(Pytree):
 
     def find_neighbours(self, visit: Visit) -> Neighbours:
         """The vertex's evidence for each neighbour, over its evidence for a stranger."""
-        return visit.over_arcs(functools.partial(self.add_arc, visit), self.no_neighbours)
+        return visit.over_arcs(in_order(functools.partial(self.add_arc, visit)), self.no_neighbours)
 
     def add_arc(self, visit: Visit, column: Array, weight: Array, found: Neighbours) -> Neighbours:
         """Boost the communities that share one arc's column."""
@@ -90,6 +90,7 @@ class CellLists(Pytree):
     ) -> Neighbours:
         """Add `boost_of(slot, count)` for each cell of a column, leaving the vertex's own arc out of the count."""
 
+        @in_order
         def add_cell(cell: Array, found: Neighbours) -> Neighbours:
             slot, count = get(self.cells, cell)
             return found.add(slot, boost_of(slot, count - jnp.where(slot == visit.old, own_weight, 0)))
