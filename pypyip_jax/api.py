@@ -104,7 +104,7 @@ class Fit(Estimates):
         checkpoint: str | os.PathLike | None = None,
         overwrite: bool = False,
         progress: bool = True,
-    ) -> "Fit":
+    ) -> Fit:
         """Continue the chains, exactly as if they had never stopped.
 
         Args:
@@ -126,7 +126,7 @@ class Fit(Estimates):
         with job.claimed():
             return job.extend(self.record, draws)
 
-    def with_attributes(self, attributes: Any) -> "Fit":
+    def with_attributes(self, attributes: Any) -> Fit:
         """This fit with other attributes of its vertices. Nothing is fitted again.
 
         Args:
@@ -138,7 +138,7 @@ class Fit(Estimates):
         problem = dataclasses.replace(self.record.problem, network=read_network(self.network, attributes=attributes))
         return Fit(self.record._replace(problem=problem))
 
-    def cut(self, communities: int) -> "Fit":
+    def cut(self, communities: int) -> Fit:
         """A fit of the same chains, reported with a chosen number of communities.
 
         The hierarchy is cut and the vertices are reassigned. The draws stay those of the unconstrained posterior.

@@ -7,15 +7,13 @@ import pytest
 from hypothesis import settings
 
 import pypyip_jax as pp
-from pypyip_jax.model.special import wide_types
 from tests import commands
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
 
-# Most of the suite's time is compilation, which these halve. XLA aborts on a flag that it does not know.
+# Most of the suite's time is compilation, which these shorten. XLA aborts on a flag that it does not know.
 QUICK_COMPILER = "--xla_backend_optimization_level=1 --xla_llvm_disable_expensive_passes=true"
-QUICK_COMPILER += " --xla_cpu_use_fusion_emitters=false" * (jax.__version_info__ < (0, 11))
 
 
 def pytest_addoption(parser):
@@ -67,7 +65,7 @@ def on_cpu():
 
 @pytest.fixture
 def float64():
-    with wide_types(True):
+    with jax.enable_x64(True):
         yield
 
 

@@ -63,11 +63,9 @@ def write_csv(table: pd.DataFrame, file: Path | BinaryIO) -> None:
     table.columns = pd.Index(map(guarded, table.columns))
     texts = ["\n".join(["", *column.dropna()]) for _, column in table.items() if column.dtype == object]
     texts += table.columns.tolist()
-    # Before Python 3.13, a carriage return in a name is quoted only if lines end in one.
-    line_end = "\r\n" if any("\r" in text for text in texts) else "\n"
     # Only quotes keep a name such as "# 5 Main St" from reading as a comment.
     quoting = csv.QUOTE_NONNUMERIC if any(re.search(r"\n[#%]+\s", text) for text in texts) else csv.QUOTE_MINIMAL
-    table.to_csv(file, index=False, lineterminator=line_end, quoting=quoting)
+    table.to_csv(file, index=False, lineterminator="\n", quoting=quoting)
 
 
 def _usual_sheets(fit: Estimates) -> dict[str, pd.DataFrame]:

@@ -155,7 +155,7 @@ def _is_unchanged(path: Path, saved: Path, header: storage.Header, likelihood: L
     try:
         written, expected = json.loads(content), json.loads(json.dumps(summary.facts(fit)))
         differing = [key for key, value in written.items() if value != expected[key]]
-    except (ValueError, LookupError, AttributeError):
+    except ValueError, LookupError, AttributeError:
         return False
     return None if differing and set(differing) <= set(UNSTABLE_IN_SUMMARY) else not differing
 

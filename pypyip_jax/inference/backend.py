@@ -7,7 +7,7 @@ import queue
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import numpy as np
@@ -20,15 +20,11 @@ from pypyip_jax.inference.programs import bound_compiled_code
 from pypyip_jax.kernels.blocks import chromatic_blocks, stale_blocks
 from pypyip_jax.kernels.gibbs import Schedule
 from pypyip_jax.kernels.sequential import Sequential
-from pypyip_jax.model.arcs import SMALLEST_ARC_AXIS, Arcs, round_up
+from pypyip_jax.model.arcs import Arcs, arc_axis_for
 from pypyip_jax.model.hyperparameters import Priors
 from pypyip_jax.model.likelihood import Likelihood
-from pypyip_jax.model.special import wide_types
 from pypyip_jax.model.sums import SumsLikelihood
 from pypyip_jax.network.network import Network
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 SMALLEST_CAPACITY = 64
 FULLEST_SHARE = 0.8  # of the slots; the rest are for births and splits
@@ -71,7 +67,7 @@ class Backend:
         self.held_groups = 0 if arcs.known is None else int(np.max(arcs.known.groups)) + 1
         self._stopping = threading.Event()
 
-    def for_model(self, likelihood: Likelihood) -> "Backend":
+    def for_model(self, likelihood: Likelihood) -> Backend:
         """The same network, devices and jobs under another model, with the priors that the two have in common."""
         other, common = (
             copy.copy(self),
@@ -148,7 +144,7 @@ class Backend:
             return self.on_each_device(len(self.batches(chains, capacity)[0]))
         return min(chains, cores(), self.memory.require(capacity))
 
-    def run(
+    def run[Job, Result](
         self,
         function: Callable[[Job], Result],
         jobs: Sequence[Job],
@@ -162,7 +158,7 @@ class Backend:
         """
 
         def scoped(job: Job) -> Result:
-            with wide_types(True), jax.default_device(self.device):
+            with jax.enable_x64(True), jax.default_device(self.device):
                 return function(job)
 
         workers = 1 if self.parallel else max(self.at_once(len(jobs), capacity), 1)
@@ -185,7 +181,7 @@ class Backend:
             pool.shutdown(wait=not interrupted, cancel_futures=True)
         return [future.result() for future in futures]
 
-    def share_out(
+    def share_out[Job, Result](
         self,
         function: Callable[[Job], Result],
         jobs: Sequence[Job],
@@ -216,7 +212,7 @@ def work_of(arcs: Arcs) -> int:
 
 def most_work_of(network: Network) -> int:
     """A bound on `work_of` the network's arcs, under any model and options."""
-    arcs = round_up(2 * sum(links.nnz for links in network.layers.values()), SMALLEST_ARC_AXIS)
+    arcs = arc_axis_for(2 * sum(links.nnz for links in network.layers.values()))
     return arcs + ARCS_PER_VERTEX_OF_WORK * len(network.names)
 
 
@@ -254,4 +250,4 @@ def _next_of(finished: queue.SimpleQueue[Future], meanwhile: Callable[[], None])
 
 def cores() -> int:
     """The processor cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1

@@ -1,7 +1,7 @@
 """A batch of chains: one compiled call for all, sharded over the devices, with a stream of keys for each."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import numpy as np
@@ -10,11 +10,9 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from pypyip_jax.inference.programs import run_compiled
 from pypyip_jax.model.arcs import Arcs
 
-Result = TypeVar("Result")
-
 COMPILER_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
-# On a small network compiling outweighs running, and XLA's older emitters take a third less time.
-QUICK_OPTIONS = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
+# On a small network compiling outweighs running, so LLVM optimises less.
+QUICK_OPTIONS = {"xla_backend_optimization_level": 1, "xla_llvm_disable_expensive_passes": True}
 MOST_ARCS_COMPILED_QUICKLY = 4096
 AXIS = "chains"
 
@@ -29,7 +27,7 @@ def options_for(arcs: Arcs) -> dict[str, Any]:
     return COMPILER_OPTIONS | (QUICK_OPTIONS if len(arcs.heads) <= MOST_ARCS_COMPILED_QUICKLY else {})
 
 
-def across_chains(step: Callable[..., Result]) -> Callable[..., Result]:
+def across_chains[Result](step: Callable[..., Result]) -> Callable[..., Result]:
     """Compile `step(own, arcs, *shared, **static)` for a batch: `own` and the result gain a first axis of chains.
 
     The chains are spread over the devices that hold `arcs`. Each runs its own loops, and waits for no other.

@@ -34,7 +34,7 @@ class _Layer(NamedTuple):
     own: np.ndarray
     is_negative: bool
 
-    def grouped(self, groups: np.ndarray) -> "_Layer":
+    def grouped(self, groups: np.ndarray) -> _Layer:
         ends, count = (groups[self.cells.row], groups[self.cells.col]), groups.max() + 1
         cells = sparse.csr_array((self.cells.data, ends), (count, count)).tocoo()
         return self._replace(cells=cells, own=np.bincount(groups, self.own))
@@ -102,7 +102,7 @@ class _Pairs(NamedTuple):
     inside: np.ndarray  # the links predicted within each community
 
     @classmethod
-    def of(cls, layer: _Layer, share: float) -> "_Pairs":
+    def of(cls, layer: _Layer, share: float) -> _Pairs:
         cells, arcs = layer.cells, layer.cells.data.sum(dtype=float)
         sent, received = (np.bincount(ends, cells.data, len(layer.own)) for ends in (cells.row, cells.col))
         inside, apart = share * (sent * received - layer.own) / arcs, cells.row != cells.col

@@ -143,8 +143,10 @@ class Sampler:
 def mix_for(backend: Backend) -> chunks.Mix:
     """The moves of many vertices that suit a model, a network's size and a kind of device."""
     gap = min(math.ceil(backend.work / WORK_PER_SPLIT_MERGE[backend.parallel]), RAREST_SPLIT_MERGE)
-    cluster_gap = gap if backend.parallel else 1  # on a CPU the move costs less than a sweep
-    return chunks.Mix(gap, cluster_gap if backend.links_inward else None, JUMPS_PER_DRAW)
+    if not backend.links_inward:
+        return chunks.Mix(gap, None, JUMPS_PER_DRAW)
+    # Clusters do part of split-merge's work, and on a CPU their move costs less than a sweep.
+    return chunks.Mix(max(gap, 2), gap if backend.parallel else 1, JUMPS_PER_DRAW)
 
 
 def _leaves(state: PartitionGibbsState) -> dict[str, np.ndarray]:

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -28,8 +28,6 @@ from pypyip_jax.model.catalogue import MODELS
 from pypyip_jax.model.likelihood import Likelihood
 from pypyip_jax.signals import Terminated, check_not_terminated, uninterrupted
 from pypyip_jax.version import __version__
-
-Result = TypeVar("Result")
 
 SECONDS_BETWEEN_CHECKPOINTS = 30.0
 LEAST_WORK_PER_WRITING = 20  # in time
@@ -113,7 +111,7 @@ class Checkpointer:
             "or go on with that fit: `pp.load(path).extend()` (pypyip extend)."
         )
 
-    def carry_out(self, runner: Runner, finish: Callable[[Record], Result]) -> Result | Record:
+    def carry_out[Result](self, runner: Runner, finish: Callable[[Record], Result]) -> Result | Record:
         """Run, and `finish`. Whatever stops either, the run is saved. Ctrl-C gives its record, if there is one yet."""
         self._runners = [runner]
         try:

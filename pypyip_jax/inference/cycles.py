@@ -76,7 +76,7 @@ class Searcher:
             self.first, labels = int(start.max()) + 1, backend.padded(np.tile(start, (len(chains), 1)))
         if arcs.known is not None:
             labels = np.asarray(conformed(labels, arcs))
-        self.capacity = None if fine else backend.capacity_for(max(self.first, labels.max() + 1))
+        self.capacity = None if fine else backend.capacity_for(max(self.first, int(labels.max()) + 1))
         shared = {"alpha": FIRST_ALPHA, "theta": FINE_THETA if fine else FIRST_THETA}
         by_chain = [
             Hyperparameters(**shared, **backend.likelihood.search_start(arcs, chain, fine=fine)) for chain in chains

@@ -25,13 +25,13 @@ class Draws(NamedTuple):
     room: int  # for the labels of each chain, in draws
 
     @classmethod
-    def none(cls, chains: int, vertices: int) -> "Draws":
+    def none(cls, chains: int, vertices: int) -> Draws:
         """The draws of chains that have made none yet."""
         room = room_for(chains, vertices)
         return cls({}, np.zeros((chains, 0, vertices), np.int32), np.zeros((chains, vertices), np.int32), room)
 
     @classmethod
-    def join(cls, batches: Sequence["Draws"]) -> "Draws":
+    def join(cls, batches: Sequence["Draws"]) -> Draws:
         """The chains of these batches together."""
         return cls(*join([batch[:-1] for batch in batches]), room=batches[0].room)  # type: ignore[misc]
 
@@ -45,11 +45,11 @@ class Draws(NamedTuple):
         """The draws whose labels are kept. Their spacing doubles whenever they outgrow the room."""
         return np.arange(0, self.length, self._spacing(self.length))
 
-    def of(self, chains: range) -> "Draws":
+    def of(self, chains: range) -> Draws:
         """The draws of these chains alone."""
         return Draws(rows(self.traces, chains), self.labels[chains], self.best_labels[chains], self.room)
 
-    def extended(self, record: dict[str, np.ndarray]) -> "Draws":
+    def extended(self, record: dict[str, np.ndarray]) -> Draws:
         """These draws followed by more, given their traces and `labels`."""
         labels = record["labels"][..., : self.labels.shape[-1]]
         if not labels.shape[1]:

@@ -81,7 +81,7 @@ def encode_prior(prior: Any) -> Any:
     """A prior as JSON: a number, or the class and arguments of one of NumPyro's distributions."""
     try:
         return _encode(prior)
-    except (AttributeError, KeyError):
+    except AttributeError, KeyError:
         return {"unsaved": prior.name if isinstance(prior, UnsavedPrior) else type(prior).__name__}
 
 

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import numpy as np
@@ -12,8 +12,6 @@ from jax.experimental.multihost_utils import process_allgather
 
 from pypyip_jax.errors import InputError
 from pypyip_jax.inference import messages
-
-Result = TypeVar("Result")
 
 
 class LostProcessError(InputError):
@@ -52,7 +50,7 @@ def is_leader() -> bool:
     return jax.process_index() == 0
 
 
-def from_each(function: Callable[[], Result]) -> list[Result]:
+def from_each[Result](function: Callable[[], Result]) -> list[Result]:
     """What the function gives in each process. An error in one is raised in all."""
     if jax.process_count() == 1:
         return [function()]
@@ -68,7 +66,7 @@ def from_each(function: Callable[[], Result]) -> list[Result]:
     return list(results)
 
 
-def from_leader(function: Callable[[], Result]) -> Result:
+def from_leader[Result](function: Callable[[], Result]) -> Result:
     """What the function gives in the first process, which alone calls it."""
     return from_each(lambda: function() if is_leader() else None)[0]  # type: ignore[return-value]
 

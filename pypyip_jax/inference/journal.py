@@ -6,15 +6,13 @@ numbers, and skips the compiled work until it reaches the end of the journal.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from jaxtyping import Array, Float, Int
 
 from pypyip_jax.model.hyperparameters import Hyperparameters
-
-Values = TypeVar("Values")
 
 
 class Candidates(NamedTuple):
@@ -33,7 +31,7 @@ class Trail(NamedTuple):
     labels: Any = None  # after the last move
     bests: tuple[Candidates, ...] = ()  # one for each start that the search has tried
 
-    def placed(self, place: Callable[[Any], Any]) -> "Trail":
+    def placed(self, place: Callable[[Any], Any]) -> Trail:
         """The trail with its arrays moved by `place`, such as `jax.device_get`."""
         return Trail(self.steps, *place((self.labels, self.bests)))
 
@@ -87,13 +85,13 @@ class Journal:
             self._add("judge", bests=(*self.trail.bests[:place], work(), *self.trail.bests[place + 1 :]))
             self._after_work(self.trail)
 
-    def read(self, values: Values) -> Values:
+    def read[Values](self, values: Values) -> Values:
         """A few numbers on the host, as they were when the search first came here."""
         leaves, structure = jax.tree.flatten(values)
         if not self._is_done("read"):
             self._add("read", [leaf.tolist() for leaf in jax.device_get(leaves)])
         numbers = self.trail.steps[self._steps - 1][1]
-        return jax.tree.unflatten(structure, map(np.array, numbers, [leaf.dtype for leaf in leaves]))
+        return jax.tree.unflatten(structure, map(np.array, numbers, [leaf.dtype for leaf in leaves], strict=True))
 
     def _is_done(self, name: str) -> bool:
         self._steps += 1

@@ -20,19 +20,19 @@ from pypyip_jax.inference.record import Partition
 from pypyip_jax.inference.scoring import score
 from pypyip_jax.kernels.clusters import Anneal
 from pypyip_jax.model.hyperparameters import Hyperparameters
-from pypyip_jax.model.special import wide_types
 
 # The whole prior would let one community swallow the rest before the links had formed any. And where
 # degrees are high, a vertex would stay alone rather than make a pair, though a larger community would gain.
 SEEDING = Anneal(0.7, 0.7, sweeps=6, greedy=1, prior=0.5, must_join=True)
-SHORT_SEEDING = SEEDING._replace(sweeps=2, greedy=0)
+WEAK_MERGING = Anneal(prior=SEEDING.prior)
+BRIEF_GROWTH = SEEDING._replace(sweeps=2, greedy=0), WEAK_MERGING._replace(greedy=1)
 GATHERING = Anneal(0.1, 0.1, sweeps=1, greedy=0, prior=0, must_join=True)
 PARTING = Anneal(0.3, 0.1, sweeps=6, greedy=2, prior=0, must_join=True)
 SETTLING, GREEDY = Anneal(1.0, 0.3, sweeps=6), Anneal()
 SHRINKING_WORTH_A_LEVEL, LEAST_CLUSTERS_PER_COMMUNITY = 0.9, 1.25
 MOST_CLIMBS, CLIMB_TOLERANCES = 12, 5  # a gain over no structure is far smaller than a whole log posterior
 KICK_COST, PATIENCE, PATIENCE_WITHOUT_STRUCTURE = 2, 12, 8  # a kick's cost is in those of the other search
-CLEAR_GAIN_PER_ARC = 1 / 6
+CLEAR_GAIN_PER_ARC = 1 / 6  # nats
 HURRIED_TOLERANCE, HURRIED_PATIENCE, WORK_OF_HURRIED_KICKS = 0.1, 4, 150_000
 CHAINS_PER_UNSPLIT_START = 4
 SPLIT_SHARES, KICK_THETAS = (0.1, 0.3, 1.0), (0.0, 0.7)
@@ -69,8 +69,8 @@ def search_by_levels(
     def hurries() -> bool:
         return may_hurry and bool(scores.min() > CLEAR_GAIN_PER_ARC * network.arc_count)
 
-    attempt(functools.partial(_Cycles.begin, labels=start, seeding=SHORT_SEEDING if may_hurry else SEEDING))
-    kicks //= KICK_COST if not may_hurry else 1
+    attempt(functools.partial(_Cycles.begin, labels=start, briefly=may_hurry))
+    kicks //= 1 if may_hurry else KICK_COST  # without chains, there is only this one search
     for climb in range(MOST_CLIMBS):
         show((1 - 0.6 ** (climb + 1)) * 4 / (4 + kicks))
         before, gained = scores, attempt(_Cycles.climb, CLIMB_TOLERANCES * tolerance)
@@ -130,7 +130,7 @@ class _Network(Levels):
         """The results of `work(cycles, best partition)`, with the chains side by side."""
 
         def of_chain(chain: int) -> Any:
-            with wide_types(True), jax.default_device(self.device):
+            with jax.enable_x64(True), jax.default_device(self.device):
                 return work(_Cycles(self, seeds[chain]), Partition(*rows(best, chain)[:3]))
 
         with ThreadPoolExecutor(cores()) as pool:
@@ -143,11 +143,11 @@ class _Cycles:
     def __init__(self, network: _Network, seed: np.ndarray) -> None:
         self.network, self.generator = network, np.random.default_rng(seed)
 
-    def begin(self, _: Partition, labels: np.ndarray | None, seeding: Anneal) -> Partition:
+    def begin(self, _: Partition, labels: np.ndarray | None, *, briefly: bool) -> Partition:
         """The given labels, or communities grown from single vertices."""
         if labels is not None:
             return self._scored(self.network.conformed(labels))
-        grown = self._scored(self._grown(self.network.sides, seeding))
+        grown = self._scored(self._grown(self.network.sides, briefly=briefly))
         return self._scored(self._settled(grown.labels, self._usable(grown)), grown)
 
     def climb(self, best: Partition) -> Partition:
@@ -195,16 +195,16 @@ class _Cycles:
 
     def loosen(self, best: Partition) -> np.ndarray:
         """Labels with every community halved, and merged again where half the prior is enough for that."""
-        weakly = GREEDY._replace(prior=SEEDING.prior)
-        return self._merged(self._parted(best.labels, 2), self.network.finest, self._usable(best), weakly, best.labels)
+        return self._merged(
+            self._parted(best.labels, 2), self.network.finest, self._usable(best), WEAK_MERGING, best.labels
+        )
 
-    def _grown(self, parents: np.ndarray, seeding: Anneal = SEEDING) -> np.ndarray:
+    def _grown(self, parents: np.ndarray, *, briefly: bool = False) -> np.ndarray:
         """Small communities, grown from single vertices within each of the `parents`."""
         finest, values = self.network.finest, self._first_values(fine=True)
+        seeding, merging = BRIEF_GROWTH if briefly else (SEEDING, WEAK_MERGING)
         labels = self._moved(finest.labels, finest, values, seeding, parents)
-        return self._merged(
-            labels, finest, values, GREEDY._replace(prior=seeding.prior, greedy=1 + 3 * seeding.greedy), parents
-        )
+        return self._merged(labels, finest, values, merging, parents)
 
     def _parted(self, parents: np.ndarray, parts: int) -> np.ndarray:
         """Each of the `parents` cut at random into this many parts, among which its vertices then sort themselves."""

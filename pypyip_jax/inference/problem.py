@@ -112,7 +112,7 @@ class Problem:
         if communities is None:
             return
         held = np.full(len(self.evidence.heads), -1) if self.held is None else self.held
-        fewest, most = len(self.held_names), len(self.held_names) + (held < 0).sum()
+        fewest, most = len(self.held_names), len(self.held_names) + int((held < 0).sum())
         sides = np.zeros(len(held)) if self.sides is None else self.sides
         fewest += len(np.setdiff1d(sides, sides[held >= 0]))
         if not fewest <= communities <= (most := min(most, MOST_COMMUNITIES_IN_CUT)):
@@ -138,7 +138,7 @@ class Problem:
         """Each vertex's place among the distinct labels, or −1, and those labels."""
         return label_vertices(self.lookup, labels, option, must_exist=must_exist)[:2]
 
-    def under(self, model: Likelihood) -> "Problem":
+    def under(self, model: Likelihood) -> Problem:
         """This problem under another model, with the priors of α and θ."""
         if model.name == self.model.name:
             return self
@@ -148,13 +148,13 @@ class Problem:
             vars(other)["evidence"] = self.evidence
         return other
 
-    def on(self, network: Network) -> "Problem":
+    def on(self, network: Network) -> Problem:
         """This problem on a network of the same vertices, with fewer links."""
         other = dataclasses.replace(self, network=network, held=None, start=None, boundaries=None)
         held, start = (None if labels is None else self.by_vertex(labels) for labels in (self.held, self.start))
         return other.knowing(None if held is None else np.where(held < 0, np.nan, held), start)
 
-    def knowing(self, known: Any, start: Any) -> "Problem":
+    def knowing(self, known: Any, start: Any) -> Problem:
         """This problem with the `known` vertices held, and a partition to `start` from."""
         if self.sides_apart and not self.network.two_mode:
             raise InputError("`sides_apart` needs two-mode data. Read the network with `two_mode=True` (--two-mode).")

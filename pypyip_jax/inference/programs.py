@@ -114,7 +114,7 @@ def _path_for(signature: tuple, device: Any) -> Path | None:
     pickler.fast = True  # so that equal values give equal bytes, whether or not they are one object
     try:
         pickler.dump(signature)
-    except (pickle.PicklingError, AttributeError, TypeError, ValueError):
+    except pickle.PicklingError, AttributeError, TypeError, ValueError:
         return None
     where = device.device_kind, device.id, device.client.platform_version, os.environ.get("XLA_FLAGS")
     facts = _installation(), where, {name: value for name, value in settings.items() if name != "jax_default_device"}

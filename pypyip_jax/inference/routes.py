@@ -28,7 +28,7 @@ class Atlas(NamedTuple):
     scores: np.ndarray  # each route's log chance of being accepted
 
     @classmethod
-    def empty(cls, chains: int, vertices: int) -> "Atlas":
+    def empty(cls, chains: int, vertices: int) -> Atlas:
         """The atlases of chains that know no route yet, along a first axis."""
         places = chains, MOST_ROUTES
         ends, options = np.zeros((*places, 3), np.int32), np.zeros((*places, vertices, OPTIONS), np.int32)
@@ -36,7 +36,7 @@ class Atlas(NamedTuple):
         return cls(Route(ends, options, chances), np.full(places, -np.inf))
 
     @classmethod
-    def from_leaves(cls, saved: dict[str, np.ndarray]) -> "Atlas | None":
+    def from_leaves(cls, saved: dict[str, np.ndarray]) -> Atlas | None:
         """The atlas among a chain's saved arrays, if there is one."""
         if LEAVES[0] not in saved:
             return None
@@ -47,7 +47,7 @@ class Atlas(NamedTuple):
         """The arrays by name, for saving."""
         return dict(zip(LEAVES, (*self.routes, self.scores), strict=True))
 
-    def offered(self, route: Route, score: float) -> "Atlas":
+    def offered(self, route: Route, score: float) -> Atlas:
         """This atlas with the route in place of a worse one for the same group, or else of the worst."""
         groups, group = (np.ptp(each.chances[..., TARGET], axis=-2) > IN_GROUP for each in (self.routes, route))
         overlaps = (groups & group).sum(axis=1) / np.maximum(groups.sum(axis=1), group.sum())

@@ -81,7 +81,7 @@ class Runner:
         self.seconds = dict(earlier.seconds) if earlier else {}
         self.skipped_sampling = False
 
-    def under(self, model: Likelihood) -> "Runner":
+    def under(self, model: Likelihood) -> Runner:
         """A fresh run of the same network and settings under another model."""
         problem = self.problem.under(model)
         other = Runner(problem, self.asked, arcs=self.arcs if problem.evidence is self.problem.evidence else None)

@@ -15,7 +15,6 @@ from pypyip_jax.model.counts import Histogram
 from pypyip_jax.model.density import Tally, tally
 from pypyip_jax.model.hyperparameters import Hyperparameters, Priors
 from pypyip_jax.model.likelihood import Likelihood
-from pypyip_jax.model.special import wide_types
 from pypyip_jax.model.sums import SumsLikelihood
 
 STEPS, ROUGH_STEPS = 300, 30
@@ -40,7 +39,7 @@ def score(
     fine = labels.max() > 0.9 * len(labels)
     start = near or Hyperparameters(alpha=1.0, theta=0.9 if fine else 0.1, **likelihood.first_guess(fine=fine))
     padded = np.pad(labels.astype(np.int32), (0, len(arcs.degrees) - len(labels)))
-    with wide_types(True), jax.default_device(cpu := local_devices("cpu")[0]):
+    with jax.enable_x64(True), jax.default_device(cpu := local_devices("cpu")[0]):
         # A GPU would need a table of columns × communities, unless a few sums say all about a community.
         device = min(arcs.degrees.devices(), key=str) if isinstance(likelihood, SumsLikelihood) else cpu
         summary = rows(jax.device_get(_tally(padded[None], *jax.device_put((arcs, likelihood), device))), 0)

@@ -29,7 +29,7 @@ class Settings(NamedTuple):
         """Whether the diagnostics may yet ask for more than `draws`."""
         return (self.most_draws or 0) > (self.draws or 0)
 
-    def checked(self) -> "Settings":
+    def checked(self) -> Settings:
         """These settings as plain Python values, or a message that names the option at fault."""
         check_choice("start", self.start, ["search", "random"])
         check_choice("hyperparameter_kernel", self.hyperparameter_kernel, ["slice", "nuts", "hmc"])

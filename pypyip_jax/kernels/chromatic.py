@@ -160,10 +160,12 @@ def _earlier_moves(old: Array, new: Array, degrees: Array, slots: Array) -> tupl
         vertices = (slots == new[:, None]).astype(jnp.int32) - (slots == old[:, None])
         return vertices, vertices * degrees[:, None]
 
-    group_sums = lax.optimization_barrier([total(parts) for parts in zip(*map(moves, *by_place), strict=True)])
+    group_sums = lax.optimization_barrier(
+        [total(parts) for parts in zip(*map(moves, *by_place, strict=True), strict=True)]
+    )
     earlier_groups = lax.optimization_barrier([before(sums) for sums in group_sums])
     is_earlier = jnp.arange(GROUP - 1)[:, None] < place
     within = lax.optimization_barrier([values[:-1, group] * is_earlier for values in by_place])
-    terms = [[read(table, group) for table in earlier_groups], *map(moves, *within)]
+    terms = [[read(table, group) for table in earlier_groups], *map(moves, *within, strict=True)]
     vertices, arcs = (total(parts) for parts in zip(*terms, strict=True))
     return vertices, arcs

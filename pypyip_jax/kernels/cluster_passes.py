@@ -40,7 +40,7 @@ class Contracted(NamedTuple):
     owners: Int[Array, "cells"]  # the cluster of each
 
     @classmethod
-    def of(cls, clusters: Array, parents: Array, rules: Rules) -> "Contracted":
+    def of(cls, clusters: Array, parents: Array, rules: Rules) -> Contracted:
         """The network with these clusters, and without the links between two of the `parents`."""
         arcs, sums, numbers = rules.arcs, rules.sums, jnp.arange(len(clusters), dtype=jnp.int32)
         members = jnp.zeros_like(numbers).at[jnp.where(arcs.present, clusters, NOTHING)].max(numbers, mode="drop")

@@ -15,7 +15,7 @@ from jaxtyping import Array, Bool, Float, Int, UInt32
 from pypyip_jax.model import noise
 from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.hyperparameters import Hyperparameters
-from pypyip_jax.model.loops import State, get, put, read, snapshot
+from pypyip_jax.model.loops import get, put, read, snapshot
 from pypyip_jax.model.special import log_rising
 from pypyip_jax.model.stores.neighbours import Neighbours, bits_per_vertex, is_tied
 from pypyip_jax.model.stores.sums import SIZE, Sums
@@ -36,14 +36,14 @@ class Communities(NamedTuple):
     no_neighbours: Neighbours
 
     @classmethod
-    def of(cls, labels: Array, parents: Array, arcs: Arcs, sums: Sums) -> "Communities":
+    def of(cls, labels: Array, parents: Array, arcs: Arcs, sums: Sums) -> Communities:
         """The communities with these compact labels. None will ever mix two of the `parents`."""
         empty = cls.uncounted(labels, labels.max() + 1, sums)
         parents = empty.parents.at[labels].max(jnp.where(arcs.present, parents, 0))
         return empty._replace(by_slot=sums.by_slot(arcs, labels, len(parents)), parents=parents)
 
     @classmethod
-    def uncounted(cls, labels: Array, occupied: Array, sums: Sums) -> "Communities":
+    def uncounted(cls, labels: Array, occupied: Array, sums: Sums) -> Communities:
         """This many communities, with 0 for their sums and parents."""
         slots = len(labels) + 1
         return cls(
@@ -96,7 +96,7 @@ class Cluster(Protocol):
     def relabel(self, labels: Array, slot: Array) -> Array:
         """The labels with the members in this slot."""
 
-    def over_links(self, rules: Rules, step: Callable[[Array, Array, State], State], state: State) -> State:
+    def over_links[State](self, rules: Rules, step: Callable[[Array, Array, State], State], state: State) -> State:
         """Fold `step(other end, arcs by kind, state)` over the members' links."""
 
 
@@ -106,7 +106,7 @@ class Members(NamedTuple):
     first: Int[Array, ""]
     nexts: Int[Array, "vertices"]
 
-    def fold(self, step: Callable[[Array, State], State], state: State) -> State:
+    def fold[State](self, step: Callable[[Array, State], State], state: State) -> State:
         """Fold `step(vertex, state)` over the members."""
 
         def one(carry: tuple[Array, State]) -> tuple[Array, State]:
@@ -126,7 +126,7 @@ class Members(NamedTuple):
     def relabel(self, labels: Array, slot: Array) -> Array:
         return self.fold(lambda vertex, labels: put(labels, vertex, slot), labels)
 
-    def over_links(self, rules: Rules, step: Callable[[Array, Array, State], State], state: State) -> State:
+    def over_links[State](self, rules: Rules, step: Callable[[Array, Array, State], State], state: State) -> State:
         return self.fold(lambda vertex, state: rules.sums.over_links(rules.arcs, vertex, step, state), state)
 
 

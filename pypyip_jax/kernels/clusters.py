@@ -15,7 +15,7 @@ from pypyip_jax.kernels.cluster_turn import Communities, Rules, redraw
 from pypyip_jax.kernels.contraction import Level
 from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.hyperparameters import Hyperparameters
-from pypyip_jax.model.loops import State, add, get, in_order, native_loop, put, read, snapshot, total
+from pypyip_jax.model.loops import add, get, in_order, native_loop, put, read, snapshot, total
 from pypyip_jax.model.stores.sums import Sums
 
 CLEAR_LEAD = 5.0  # in units of the temperature; noise overturns it in under one turn of a hundred
@@ -44,7 +44,7 @@ class _Node(NamedTuple):
     parents: Int[Array, "nodes"]
 
     def population(self, rules: Rules) -> Int[Array, ""]:
-        return self.level.count
+        return self.level.nodes
 
     def set_aside(self, rules: Rules, labels: Array, slot: Array) -> tuple[Array, Float[Array, "rows"]]:
         return labels, get(self.level.own, self.first)
@@ -52,7 +52,7 @@ class _Node(NamedTuple):
     def relabel(self, labels: Array, slot: Array) -> Array:
         return put(labels, self.first, slot)
 
-    def over_links(self, rules: Rules, step: Callable[[Array, Array, State], State], state: State) -> State:
+    def over_links[State](self, rules: Rules, step: Callable[[Array, Array, State], State], state: State) -> State:
         parent = get(self.parents, self.first)
 
         def within(other: Array, ties: Array, state: State) -> State:
@@ -90,13 +90,13 @@ def move_clusters(
     start = Communities.uncounted(read(labels, level.members), labels.max() + 1, sums), slack, unnumbered
     rules = Rules(seed, arcs, sums, hyperparameters, None, anneal.prior, anneal.must_join)
     inputs = level, read(parents, level.members), rules, anneal
-    moved = native_loop(jnp.minimum(level.count, 1), _work_off, start, inputs, lambda end: end[0].labels)
+    moved = native_loop(jnp.minimum(level.nodes, 1), _work_off, start, inputs, lambda end: end[0].labels)
     return read(moved, level.clusters)
 
 
 def _work_off(_: Array, start: tuple, level: Level, parents: Array, rules: Rules, anneal: Anneal) -> tuple:
     """Count the communities, sweep over the nodes that have no slack, and renumber."""
-    count, most_greedy = level.count, (anneal.greedy * level.count).astype(jnp.int32)
+    count, most_greedy = level.nodes, (anneal.greedy * level.nodes).astype(jnp.int32)
 
     def take_turn(node: Array, sweep: Array, turn: Array, partition: Communities, slack: Array) -> tuple:
         progress = (sweep + node.astype(jnp.float32) / count) / jnp.maximum(anneal.sweeps, 1)
@@ -127,11 +127,12 @@ def _work_off(_: Array, start: tuple, level: Level, parents: Array, rules: Rules
             return next_from(node + 1, slack), turn + 1, partition, slack
 
         first = next_from(jnp.int32(0), slack), turns, partition, slack
-        _, after, *state = lax.while_loop(lambda carry: (carry[0] < count) & (carry[1] < limit), step, first)
-        return sweep + 1, after > turns, after, greedy_turns + (after - turns) * (sweep >= anneal.sweeps), *state
+        _, after, partition, slack = lax.while_loop(lambda carry: (carry[0] < count) & (carry[1] < limit), step, first)
+        greedy_turns += (after - turns) * (sweep >= anneal.sweeps)
+        return sweep + 1, after > turns, after, greedy_turns, partition, slack
 
     first = jnp.float32(0), jnp.bool_(True), jnp.int32(0), jnp.int32(0), _counted(start[0], level, parents, rules.sums)
-    *_, partition, slack = lax.while_loop(lambda carry: carry[1], one_sweep, (*first, start[1]))
+    partition, slack = lax.while_loop(lambda carry: carry[1], one_sweep, (*first, start[1]))[-2:]
     labels, numbers, _ = lax.fori_loop(jnp.int32(0), count, _renumber, (partition.labels, start[2], jnp.int32(0)))
     return partition._replace(labels=labels), slack, numbers
 
@@ -150,7 +151,7 @@ def _counted(partition: Communities, level: Level, parents: Array, sums: Sums) -
         row = sums.linked(get(level.own, node), inside / 2)
         return add(by_slot[0], slot, row), put(by_slot[1], slot, get(parents, node))
 
-    by_slot, own_parents = lax.fori_loop(jnp.int32(0), level.count, count_in, (partition.by_slot, partition.parents))
+    by_slot, own_parents = lax.fori_loop(jnp.int32(0), level.nodes, count_in, (partition.by_slot, partition.parents))
     return partition._replace(by_slot=by_slot, parents=own_parents)
 
 

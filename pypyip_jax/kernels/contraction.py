@@ -9,7 +9,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from pypyip_jax.kernels.cluster_turn import NO_MEMBER, Members, enrol
 from pypyip_jax.model.arcs import Arcs
-from pypyip_jax.model.loops import State, get, in_order, native_loop, put, read, snapshot
+from pypyip_jax.model.loops import get, in_order, native_loop, put, read, snapshot
 from pypyip_jax.model.stores.neighbours import Neighbours, is_tied
 from pypyip_jax.model.stores.sums import Sums
 
@@ -21,7 +21,7 @@ class NodeLinks(NamedTuple):
     others: Int[Array, "links"]
     ties: Int[Array, "links kinds"]  # the arcs there and back
 
-    def over(self, node: Array, step: Callable[[Array, Array, State], State], state: State) -> State:
+    def over[State](self, node: Array, step: Callable[[Array, Array, State], State], state: State) -> State:
         """Fold `step(node at the other end, arcs by kind, state)` over a node's links."""
 
         def one(link: Array, state: State) -> State:
@@ -38,7 +38,7 @@ class Level(NamedTuple):
     held: Bool[Array, "nodes"]  # whether any has a known label
     own: Float[Array, "nodes rows"]  # their sums, with the arcs among them
     links: NodeLinks
-    count: Int[Array, ""]
+    nodes: Int[Array, ""]  # how many there are
 
 
 def first_level(arcs: Arcs, sums: Sums) -> Level:
@@ -58,7 +58,7 @@ def contract(level: Level, clusters: Int[Array, "vertices"], sums: Sums) -> Leve
     empty = *map(jnp.zeros_like, level[1:4]), NodeLinks._make(map(jnp.zeros_like, level.links))
     start = empty, *nobody, Neighbours.none((nodes + 1, sums.kinds), jnp.int32)
     parts = native_loop(jnp.minimum(count, 1), _contract_all, start, (level, groups, count, sums), lambda end: end[0])
-    return Level(clusters, *parts, count)
+    return Level._make([clusters, *parts, count])
 
 
 def _list_vertex(vertex: Array, listed: tuple[NodeLinks, Array], sums: Sums, arcs: Arcs) -> tuple[NodeLinks, Array]:
@@ -75,7 +75,7 @@ def _contract_all(_: Array, start: tuple, level: Level, groups: Array, count: Ar
     def list_member(node: Array, lists: tuple[Array, Array]) -> tuple[Array, Array]:
         return enrol(node, get(groups, node), *lists)[:2]
 
-    firsts, nexts = lax.fori_loop(jnp.int32(0), level.count, list_member, start[1:3])
+    firsts, nexts = lax.fori_loop(jnp.int32(0), level.nodes, list_member, start[1:3])
 
     def tie(other: Array, ties: Array, found: Neighbours) -> Neighbours:
         return found.add(get(groups, other), ties)

@@ -30,7 +30,7 @@ class Wholes(NamedTuple):
     totals: Int[Array, "capacity"]
 
     @classmethod
-    def of(cls, arcs: Arcs, labels: Int[Array, "vertices"], capacity: int, likelihood: Likelihood) -> "Wholes":
+    def of(cls, arcs: Arcs, labels: Int[Array, "vertices"], capacity: int, likelihood: Likelihood) -> Wholes:
         """Count the communities with these labels."""
         store = likelihood.cut_store(arcs, labels, capacity)
         return cls(labels, likelihood, store, *sizes_and_totals(arcs, labels, capacity))

@@ -58,7 +58,7 @@ def _pair_up(seeds: Array, labels: Array, arcs: Arcs, capacity: int) -> Int[Arra
 
     # The noise lets later calls try other partners. A positive float's bits sort as it does, and the run breaks ties.
     totals = sizes_and_totals(arcs, labels, capacity)[1].astype(jnp.float32)
-    jitter = noise.exponential(noise.random_bits(seeds[0, ::-1], run), jnp.float32)
+    jitter = noise.exponential(noise.random_bits(seeds[0, ::-1], run), jnp.dtype("float32"))
     similarity = support.astype(jnp.float32) * lax.rsqrt(totals[pairs].prod(axis=0)) * (0.5 + jitter)
     rank = similarity.view(jnp.int32).astype(jnp.int64) << 32 | run
 

@@ -1,6 +1,6 @@
 """The Gibbs sweep one vertex at a time: the fastest schedule on a CPU."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -88,7 +88,7 @@ def _take_turn(
         *turn[:5], seed, *places, state.labels, state.slot_counts, arcs, likelihood, hyperparameters, temperature
     )  # type: ignore[call-arg]
     store, new = state.store.draw(visit)
-    entries = [1, degree]
+    entries: list[Any] = [1, degree]
     if arcs.known is not None:
         new = jnp.where(get(arcs.known.groups, vertex) < 0, new, old)
         entries.append(get(arcs.known.sides, vertex))

@@ -12,7 +12,7 @@ from scipy import sparse
 
 MAX_TOTAL_WEIGHT = 2**31 - 1
 SMALLEST_VERTEX_AXIS = 256
-SMALLEST_ARC_AXIS = 2048
+SMALL_ARC_AXES = 2048, 4096, 8192  # few, because compiling for one takes longer than any fit of that size
 
 
 class ByHead(NamedTuple):
@@ -116,7 +116,7 @@ class Arcs:
         held: Any = None,
         sides: Any = None,
         symmetric: bool = False,
-    ) -> "Arcs":
+    ) -> Arcs:
         """The arcs of a dense or sparse matrix of whole numbers, vertices × columns.
 
         Args:
@@ -157,7 +157,7 @@ class Arcs:
         numbers = matrix.indices if used.all() else renumbered[matrix.indices]
         vertex_axis = round_up(vertices, SMALLEST_VERTEX_AXIS) if pad else vertices
         column_axis = round_up(columns, SMALLEST_VERTEX_AXIS) if pad else max(columns, 1)
-        arc_axis = round_up(arcs, SMALLEST_ARC_AXIS) if pad else max(arcs, 1)
+        arc_axis = arc_axis_for(arcs) if pad else max(arcs, 1)
 
         def padded(values: np.ndarray, length: int, fill: int = 0) -> Array:
             out = np.empty((length, *values.shape[1:]), np.int32)
@@ -204,6 +204,11 @@ class Arcs:
             count_bits=16 if received.max(initial=0) < 2**15 else 32,
             total_bound=round_up(int(total), arc_axis),
         )
+
+
+def arc_axis_for(arcs: int) -> int:
+    """The padded length of this many arcs."""
+    return next((axis for axis in SMALL_ARC_AXES if axis >= arcs), round_up(arcs))
 
 
 def round_up(size: int, smallest: int = 1) -> int:

@@ -107,7 +107,7 @@ class Assortative(SumsLikelihood):
         self.layout = _Layout()
         self.degrees: Int[Array, "vertices kinds 2"] | None = None  # o and i; by default those of the arcs
 
-    def for_evidence(self, evidence: Evidence) -> "Assortative":
+    def for_evidence(self, evidence: Evidence) -> Assortative:
         """This model with the evidence's kinds of link, and each vertex's degrees in each."""
         pooled = len(evidence.layers) > MOST_KINDS
         layers = [(None, kind) for _, kind in evidence.layers] if pooled else evidence.layers
@@ -180,14 +180,16 @@ class Assortative(SumsLikelihood):
             new_pairs = own.sent * new.received + own.received * new.sent + new.pairs
             if negative:
                 return new.inner * jnp.log(mixing) - _cost(mixing, negative, new_pairs / arcs)
-            added, joined = (new.sent + new.received) / 2, _Kind(*map(jnp.add, own, new)).volume
+            added, joined = (new.sent + new.received) / 2, _Kind(*map(jnp.add, own, new, strict=True)).volume
             lift = _odds(mixing) * arcs
             # The inner arcs that were there lose as H grows: the ratio of the two lifts is 1 + this.
             dilution = lift * added / (own.volume * (joined + lift))
             expected = (new_pairs - own.pairs * added / own.volume) / joined
             return new.inner * log1p(lift / joined) - own.inner * log1p(dilution) - _cost(mixing, negative, expected)
 
-        return total(map(of_kind, _by_kind(community), _by_kind(entry), self._rates(network, hyperparameters)))
+        return total(
+            map(of_kind, _by_kind(community), _by_kind(entry), self._rates(network, hyperparameters), strict=True)
+        )
 
     def log_constant(self, network: Community, hyperparameters: Hyperparameters) -> Any:
         def of_kind(whole: _Kind, rates: tuple[Array, Array, bool]) -> Any:
@@ -195,7 +197,7 @@ class Assortative(SumsLikelihood):
             seen = whole.inner + whole.sent - whole.received  # with the arcs to vertices that have no label
             return 0 if negative else seen * jnp.log(mixing) + (1 - mixing) * (whole.sent - whole.own / arcs)
 
-        return total(map(of_kind, _by_kind(network), self._rates(network, hyperparameters)))
+        return total(map(of_kind, _by_kind(network), self._rates(network, hyperparameters), strict=True))
 
     def summarise(self, arcs: Arcs, labels: Labels, capacity: int) -> Any:
         """Histograms, so that a step on the hyperparameters costs about √M, however many communities there may be."""
@@ -206,7 +208,7 @@ class Assortative(SumsLikelihood):
             inner = histogram((own.sent + own.received).astype(int), 2 * arcs.total_bound, own.inner.astype(int))
             return _Terms(inner, _expected(own, jnp.maximum(whole.sent, 1), negative).sum())
 
-        terms = list(map(of_kind, _by_kind(communities), _by_kind(network), self.layout.negative))
+        terms = list(map(of_kind, _by_kind(communities), _by_kind(network), self.layout.negative, strict=True))
         return terms, network, arcs.all_columns
 
     def log_marginal(self, statistics: Any, hyperparameters: Hyperparameters) -> Array:
@@ -216,7 +218,7 @@ class Assortative(SumsLikelihood):
             return (inner * lifts).sum() - _cost(mixing, negative, terms.expected)
 
         terms, network, columns = statistics
-        inside = total(map(of_kind, terms, self._rates(network, hyperparameters)))
+        inside = total(map(of_kind, terms, self._rates(network, hyperparameters), strict=True))
         return columns.power * (inside + self.log_constant(network, hyperparameters))
 
     def concentrations(self, hyperparameters: Hyperparameters) -> tuple[Any, Any]:

@@ -14,7 +14,6 @@ from pypyip_jax.model.hyperparameters import Hyperparameters
 from pypyip_jax.model.predictor import DEGREE_SMOOTHING, Grouping, Predictor, PriorCounts, counted, indicator
 from pypyip_jax.model.shrinkage import Kind, Shrinkage
 from pypyip_jax.model.simulate import simulate_arcs
-from pypyip_jax.model.special import wide_types
 from pypyip_jax.model.stores.sums import Community
 from pypyip_jax.network.columns import Evidence, Links, sent_and_received
 
@@ -86,7 +85,7 @@ class AssortativePredictor(Predictor):
             changes = np.zeros((*own.shape, len(self._kinds), 4))
             changes[:, :, kind] = np.dstack(np.broadcast_arrays(mirrored * ends, ends, own, (1 + mirrored) * inward))
             parts = _community(sums, inner), _community(changes[..., :3], changes[..., 3]), network
-            with wide_types(True):
+            with jax.enable_x64(True):
                 log_ratios = np.array(_log_change(self.likelihood, *parts, by_tail >= 0, hyperparameters))
             ratios = np.exp(log_ratios / (1 + mirrored))
             weights = ratios[:3] * (received + DEGREE_SMOOTHING) * self._candidates

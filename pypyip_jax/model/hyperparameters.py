@@ -72,7 +72,7 @@ class Hyperparameters(_ByName):
         """The prior's weight for opening a community beside this many others, α + Kθ."""
         return self.alpha + self.theta * communities
 
-    def astype(self, dtype: DTypeLike) -> "Hyperparameters":
+    def astype(self, dtype: DTypeLike) -> Hyperparameters:
         """A copy whose values are JAX arrays of this precision."""
         return jax.tree.map(lambda value: jnp.asarray(value, dtype), self)
 

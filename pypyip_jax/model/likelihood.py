@@ -66,7 +66,7 @@ class Likelihood(Pytree, ABC):
         super().__init_subclass__()
         cls.name = vars(cls).get("name", cls.__name__)
 
-    def for_evidence(self, evidence: Evidence) -> "Likelihood":
+    def for_evidence(self, evidence: Evidence) -> Likelihood:
         """This model with whatever it takes as given of a network, such as its layers and degrees."""
         return self
 

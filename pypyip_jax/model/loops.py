@@ -3,7 +3,7 @@
 import functools
 import operator
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,13 +11,10 @@ from jax import lax
 from jax.experimental.xla_metadata import set_xla_metadata
 from jaxtyping import Array
 
-State = TypeVar("State")
-Result = TypeVar("Result")
-
 ONE_KERNEL = {"xla_cpu_small_call": "true", "inlineable": "false"}
 
 
-def native_loop(
+def native_loop[State, Result](
     steps: Array, body: Callable[..., State], state: State, inputs: tuple, keep: Callable[[State], Result]
 ) -> Result:
     """Run `body(step, state, *inputs)` for each step as one compiled loop, and return `keep` of the last state.
@@ -40,7 +37,7 @@ def native_loop(
     return kernel(steps, state, inputs)
 
 
-def in_order(step: Callable[..., Result]) -> Callable[..., Result]:
+def in_order[Result](step: Callable[..., Result]) -> Callable[..., Result]:
     """Make a step of a loop inside a native loop one kernel, whose operations run one after another.
 
     XLA gives up a native loop if any step within it could work on two large arrays at once.
@@ -59,7 +56,7 @@ def get(array: Array, index: Array, axis: int = 0) -> Array:
     return lax.dynamic_index_in_dim(array, index, axis, keepdims=False, allow_negative_indices=False)
 
 
-def snapshot(read: Callable[..., Result], *arguments: Any) -> Result:
+def snapshot[Result](read: Callable[..., Result], *arguments: Any) -> Result:
     """Finish these reads of an array before the writes that depend on them.
 
     XLA would repeat each read inside whatever uses it, and then copy the whole array to keep the old values.

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import jax
-import jax.experimental
 import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
@@ -18,9 +17,6 @@ from pypyip_jax.model.loops import total
 STIRLING_SERIES = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360)
 # One log serves the product of this many factors; float32 holds it for any count, and any β above 1e-9.
 FACTORS_PER_LOG = 4
-
-# A local scope for the few sums that need float64. It holds for one thread.
-wide_types: Any = getattr(jax if hasattr(jax, "enable_x64") else jax.experimental, "enable_x64")  # noqa: B009
 
 
 def namespace_of(*values: Any) -> Any:
@@ -89,7 +85,7 @@ def log_evidence(
 ) -> Float[Array, "... slots"]:
     """The sum of `log_rising` over a few arcs, each with its base and weight. Without `repeats`, a weight is 0 or 1."""
     if repeats:
-        terms = list(map(log_rising, bases, weights))
+        terms = list(map(log_rising, bases, weights, strict=True))
     else:
         factors = [jnp.where(weight > 0, base, 1) for base, weight in zip(bases, weights, strict=True)]
         groups = [factors[first : first + FACTORS_PER_LOG] for first in range(0, len(factors), FACTORS_PER_LOG)]
@@ -106,7 +102,7 @@ class LogRisings:
     def __init__(self, *terms: tuple[Array, Array, Array], offset: Any = 0.0) -> None:
         self.terms, self.offset = terms, offset
 
-    def __add__(self, other: Any) -> "LogRisings":
+    def __add__(self, other: Any) -> LogRisings:
         other = other if isinstance(other, LogRisings) else LogRisings(offset=other)
         return LogRisings(*self.terms, *other.terms, offset=self.offset + other.offset)
 
@@ -123,7 +119,7 @@ class LogRisings:
 
 
 def log1p(x: Float[Array, "..."]) -> Float[Array, "..."]:
-    """log(1 + x). In float32 this form is vectorised on a CPU, where `jnp.log1p` is not before jax 0.12."""
+    """log(1 + x). In float32 this form is short enough for XLA to vectorise the formulas that use it."""
     if x.dtype == jnp.float64:
         return jnp.log1p(x)
     rounded = jnp.maximum(1 + x, 0)  # the maximum keeps XLA from cancelling the 1 below

@@ -67,7 +67,7 @@ class Evidence(NamedTuple):
             matrices.append(part)
         return matrices
 
-    def links(self) -> "Links":
+    def links(self) -> Links:
         """The arcs of `link_matrices` as a list, sorted by source."""
         listed = sparse.hstack(self.link_matrices(), format="csr").sorted_indices().tocoo()
         layers, targets = np.divmod(listed.col, len(self.tails))

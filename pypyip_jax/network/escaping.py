@@ -43,7 +43,7 @@ def parse_literal(text: str) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"):  # of backslashes that escape nothing
             return _value(ast.parse(text, mode="eval").body)
-    except (SyntaxError, TypeError, ValueError, RecursionError):
+    except SyntaxError, TypeError, ValueError, RecursionError:
         return None
 
 

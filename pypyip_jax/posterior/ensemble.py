@@ -111,4 +111,4 @@ class Ensemble:
         def at(chain: int, place: int) -> Draw:
             return self.draws.labels[chain, place], jax.tree.map(lambda values: values[chain, kept[place]], traces)
 
-        return list(map(at, *self.spaced(most)))
+        return list(map(at, *self.spaced(most), strict=True))

@@ -4,7 +4,7 @@ import copy
 import functools
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -25,14 +25,13 @@ from pypyip_jax.posterior.placing import place
 from pypyip_jax.posterior.roles import member_lists, role_table
 
 Names = Any  # one vertex, or several
-Table = TypeVar("Table")
 
 
-def _copied(compute: Callable[["Estimates"], Table]) -> Callable[["Estimates"], Table]:
+def _copied[Table](compute: Callable[["Estimates"], Table]) -> Callable[["Estimates"], Table]:
     """A decorator that computes a table once and gives each caller a copy, which is then safe to change."""
 
     @functools.wraps(compute)
-    def get(fit: "Estimates") -> Table:
+    def get(fit: Estimates) -> Table:
         if compute.__name__ not in fit._tables:
             fit._tables[compute.__name__] = compute(fit)
         return copy.deepcopy(fit._tables[compute.__name__])

@@ -12,7 +12,6 @@ from pypyip_jax.inference.problem import Problem
 from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.conditional import log_community
 from pypyip_jax.model.hyperparameters import Hyperparameters
-from pypyip_jax.model.special import wide_types
 from pypyip_jax.posterior.levels import as_levels, find_jumps
 from pypyip_jax.posterior.linkage import Linkage, Links
 
@@ -96,7 +95,7 @@ def merge_costs(
     likelihood, columns = problem.likelihood, problem.columns
     sums = np.column_stack([np.bincount(labels), np.bincount(labels, problem.evidence.matrix.sum(axis=1))])
     gains, parts = [], []
-    with wide_types(True):
+    with jax.enable_x64(True):
         hyperparameters = jax.tree.map(np.float64, hyperparameters)
         store = likelihood.merge_store(arcs, labels, hyperparameters)
         for kept, gone in pairs:

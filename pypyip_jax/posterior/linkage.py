@@ -76,7 +76,7 @@ class Links:
     @cached_property
     def least_size(self) -> float:
         """The size below which a group is small."""
-        return min(max(SMALL_SHARE * len(self.components), SMALL_SIZE), np.bincount(self.components).max())
+        return min(max(SMALL_SHARE * len(self.components), SMALL_SIZE), int(np.bincount(self.components).max()))
 
     @cached_property
     def in_small_component(self) -> np.ndarray:

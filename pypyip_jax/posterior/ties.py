@@ -44,4 +44,4 @@ def _sizes(labels: np.ndarray, shared: np.ndarray) -> np.ndarray:
     """
     whole = np.bincount(labels[labels >= 0])
     kept = np.bincount(labels[shared], minlength=len(whole))
-    return np.maximum(kept, whole * len(shared) / max(whole.sum(), 1))[labels[shared]]
+    return np.maximum(kept, whole * len(shared) / max(int(whole.sum()), 1))[labels[shared]]

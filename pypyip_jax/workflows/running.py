@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from pypyip_jax.display.folder import FIT, Folder, folder_around
 from pypyip_jax.display.progress import progress_bar
@@ -27,8 +27,6 @@ from pypyip_jax.signals import stopping_at_sigterm
 from pypyip_jax.workflows.choosing import choose
 from pypyip_jax.workflows.cutting import with_cut
 
-Result = TypeVar("Result", bound=Estimates)
-
 
 class Interrupted(KeyboardInterrupt):
     """The `KeyboardInterrupt` that Ctrl-C raises in a script. Its `fit` holds the run so far."""
@@ -38,7 +36,7 @@ class Interrupted(KeyboardInterrupt):
         self.fit = fit
 
 
-class Job(Generic[Result]):
+class Job[Result: Estimates]:
     """One call of `fit` or `extend`: where its results go, and when it ends. `present` turns a record into a result."""
 
     def __init__(

@@ -6,7 +6,7 @@ import sys
 import time as clock
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pypyip_jax.display.folder import FIT
 from pypyip_jax.display.summary import printable
@@ -18,8 +18,6 @@ from pypyip_jax.network.spellings import plain_spelling
 from pypyip_jax.network.times import checked_times, in_order
 from pypyip_jax.paths import as_path
 from pypyip_jax.posterior.estimates import Estimates
-
-Result = TypeVar("Result", bound=Estimates)
 
 LEAST_SECONDS = 1e-3  # of a budget that is spent; a fit then ends with its first partition
 
@@ -75,7 +73,7 @@ def _check_order(times: list[Any]) -> None:
             )
 
 
-def fit_in_turn(
+def fit_in_turn[Result: Estimates](
     networks: Mapping[Any, Network],
     fit: Callable[..., Result],
     folder: Path | None,

@@ -32,7 +32,7 @@ class Case(NamedTuple):
     truth: np.ndarray  # −1 where no label is known
     sweeps: int
 
-    def equals(self, other: "Case") -> bool:
+    def equals(self, other: Case) -> bool:
         same_data = np.array_equal(self.edges, other.edges) and np.array_equal(self.truth, other.truth)
         return same_data and self.sweeps == other.sweeps
 

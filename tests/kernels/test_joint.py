@@ -13,7 +13,6 @@ from scipy import stats
 
 from pypyip_jax import kernels, model
 from pypyip_jax.kernels import PartitionGibbs, Sequential, Slice, chromatic_blocks
-from pypyip_jax.model.special import wide_types
 from tests import oracle
 
 REPLICATES, STEPS, VERTICES = 8000, 6, 6
@@ -52,7 +51,7 @@ def simulated():
         matrix = jnp.zeros((VERTICES, VERTICES), int).at[HEADS, tails].add(1)
         return {"labels": labels, **hyperparameters.by_name()}, matrix
 
-    with wide_types(True):
+    with jax.enable_x64(True):
         parameters, matrices = jax.device_get(
             jax.jit(jax.vmap(simulate))(jax.random.split(jax.random.key(0), REPLICATES))
         )

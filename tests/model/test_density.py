@@ -10,7 +10,7 @@ from hypothesis.extra.numpy import arrays
 
 from pypyip_jax import model
 from pypyip_jax.model.counts import packed_cells, tabled_cells
-from pypyip_jax.model.special import log_rising, wide_types
+from pypyip_jax.model.special import log_rising
 from tests import oracle
 
 
@@ -37,7 +37,7 @@ def log_joint(arcs, labels, hyperparameters):
 def test_log_joint_matches_the_formulas(matrix, labels, values):
     matrix[0, 0] = 100
     expected = oracle.log_prior(labels, *values[:2]) + oracle.log_likelihood(matrix, labels, values[2])
-    with wide_types(True):
+    with jax.enable_x64(True):
         arcs = model.Arcs.from_matrix(matrix, pad=True)
         found = log_joint(arcs, np.pad(labels, (0, 249)), model.Hyperparameters(*np.array(values, float)))
         assert found == pytest.approx(expected, abs=1e-8)

@@ -13,7 +13,6 @@ from scipy import integrate, special, stats
 from sklearn.metrics import adjusted_mutual_info_score, roc_auc_score
 
 from pypyip_jax.model.counts import Histogram
-from pypyip_jax.model.special import wide_types
 from tests import oracle
 
 TINY = Task(np.array([[0, 1], [0, 2], [1, 2], [2, 3]]))
@@ -92,7 +91,7 @@ def test_a_crmsbm_sweep_keeps_its_posterior():
 def test_the_unseen_weight_is_inverse_gaussian_at_one_half(unseen):
     mass, angles = 1.7, np.linspace(-25, 12, 4000)
     rows = np.column_stack(np.broadcast_arrays(math.log(mass), 0, math.log(unseen / mass), angles))
-    with wide_types(True):
+    with jax.enable_x64(True):
         density = integrate.trapezoid(np.exp(crmsbm.log_unseen(jnp.asarray(rows), jnp.array(0.5))), angles)
     assert density / unseen == pytest.approx(stats.invgauss.pdf(unseen, 1 / (2 * mass), scale=2 * mass**2), rel=1e-6)
 

@@ -27,7 +27,7 @@ def check_folder(path: Path, fingerprint: str | None = None, *, overwrite: bool)
         return
     try:
         written = dict(json.loads((path / CHECKSUMS).read_bytes()))
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         written = {}
     if not written or fingerprint not in (None, written.get("fingerprint")):
         raise InputError(f"{path} holds other results. Choose another folder, or {OVERWRITE}.")

@@ -151,7 +151,7 @@ def _draw_discs(ax: Axes, vertices: Vertices, colouring: Colouring | None) -> tu
         ax.text(x, y, str(community), size=6.5 + 10 * share, color=INK, ha="center", va=anchor, bbox=backing)
     canvas.title(
         ax,
-        f"A dot is {counted(per_dot, 'vertex', 'vertices')}",
+        f"A dot is {counted(int(per_dot), 'vertex', 'vertices')}",
         f"in the {count:,} largest of {vertices.communities:,} communities" if count < vertices.communities else None,
     )
     places = np.vstack([centre + _spiral(len(each)) for centre, each in zip(centres, dots, strict=True)])

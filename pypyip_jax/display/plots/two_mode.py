@@ -64,7 +64,7 @@ class Incidence(NamedTuple):
     modules: pd.MultiIndex  # the community of the rows and that of the columns, for each box
 
     @classmethod
-    def of(cls, vertices: Vertices, most: int | None, titles: Sequence[str] | None, layer: Any) -> "Incidence":
+    def of(cls, vertices: Vertices, most: int | None, titles: Sequence[str] | None, layer: Any) -> Incidence:
         """The links of one layer or all, among the `most` best-linked vertices of each side."""
         network = vertices.fit.network
         if not network.two_mode:

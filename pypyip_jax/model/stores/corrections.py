@@ -41,7 +41,7 @@ def count_corrections(
         within = net_arrivals(read(bits, word), earlier % 2**WORD, read(words.weight_planes.T, word).T)
         return within + jnp.where(earlier[:, None] >= 2**WORD, read(carries, word), 0)
 
-    return list(map(correction, word, earlier))
+    return list(map(correction, word, earlier, strict=True))
 
 
 def _ones(bits: Array) -> Array:

@@ -27,11 +27,11 @@ class Neighbours(NamedTuple):
     listed: Int[Array, ""]
 
     @classmethod
-    def none(cls, shape: tuple[int, ...], dtype: Any) -> "Neighbours":
+    def none(cls, shape: tuple[int, ...], dtype: Any) -> Neighbours:
         """No neighbours, with room for ties of this shape."""
         return cls(jnp.zeros(shape, dtype), jnp.zeros(shape[0], jnp.int32), jnp.int32(0))
 
-    def add(self, slot: Array, tie: Array) -> "Neighbours":
+    def add(self, slot: Array, tie: Array) -> Neighbours:
         """These neighbours with one more tie to a slot."""
         before = snapshot(get, self.ties, slot)
         is_first = ~is_tied(before) & is_tied(tie)
@@ -39,7 +39,7 @@ class Neighbours(NamedTuple):
             put(self.ties, slot, before + tie), put(self.slots, self.listed, slot), self.listed + is_first
         )
 
-    def cleared(self, after: Array) -> "Neighbours":
+    def cleared(self, after: Array) -> Neighbours:
         """No neighbours, in the same arrays. The writes wait for `after`, which is never negative."""
 
         def clear(place: Array, ties: Array) -> Array:

@@ -17,7 +17,7 @@ from scipy import sparse
 from pypyip_jax.model.arcs import Arcs, round_up
 from pypyip_jax.model.counts import ends_inside
 from pypyip_jax.model.hyperparameters import Hyperparameters
-from pypyip_jax.model.loops import State, add, before, get, read, snapshot, take
+from pypyip_jax.model.loops import add, before, get, read, snapshot, take
 from pypyip_jax.model.pytree import Pytree
 from pypyip_jax.model.special import namespace_of
 from pypyip_jax.model.stores.block_layout import by_block, places_in
@@ -124,7 +124,7 @@ class Sums(Pytree):
             return heads, tails, kinds, 2 * weights
         return arrays.append(heads, tails), arrays.append(tails, heads), arrays.tile(kinds, 2), arrays.tile(weights, 2)
 
-    def over_links(
+    def over_links[State](
         self, arcs: Arcs, vertex: Array, step: Callable[[Array, Array, State], State], state: State
     ) -> State:
         """Fold `step(vertex at the other end, arcs by kind, state)` over a vertex's links, in a native loop."""
@@ -248,7 +248,7 @@ class CutSums(NamedTuple):
     at_home: Int[Array, "vertices kinds"]  # each vertex's sum of ties
 
     @classmethod
-    def of(cls, sums: Sums, arcs: Arcs, labels: Array, capacity: int) -> "CutSums":
+    def of(cls, sums: Sums, arcs: Arcs, labels: Array, capacity: int) -> CutSums:
         """The store of the communities with these labels."""
         ends, others, kinds, weights = sums.links_from_both_ends(arcs)
         weights *= read(labels, ends) == read(labels, others)

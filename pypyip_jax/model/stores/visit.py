@@ -15,7 +15,7 @@ from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.conditional import log_conditional
 from pypyip_jax.model.hyperparameters import Hyperparameters
 from pypyip_jax.model.likelihood import Likelihood
-from pypyip_jax.model.loops import State, get, snapshot
+from pypyip_jax.model.loops import get, snapshot
 
 TILE = 16  # communities scored at a time
 
@@ -26,7 +26,7 @@ class Choice(NamedTuple):
     score: Float[Array, ""]
     slot: Int[Array, ""]
 
-    def or_better(self, other: "Choice") -> "Choice":
+    def or_better(self, other: Choice) -> Choice:
         """This choice or the other, whichever has the higher score."""
         wins = other.score > self.score
         return Choice(jnp.where(wins, other.score, self.score), jnp.where(wins, other.slot, self.slot))
@@ -79,14 +79,14 @@ class Visit(NamedTuple):
         tail = get(self.arcs.tails.vertices, column)
         return jnp.where(tail >= 0, get(self.labels, tail), -1), tail == self.vertex
 
-    def over_arcs(self, step: Callable[[Array, Array, State], State], state: State) -> State:
+    def over_arcs[State](self, step: Callable[[Array, Array, State], State], state: State) -> State:
         """Fold `step(column, weight, state)` over the vertex's arcs."""
         _, columns, weights = self.arcs.by_head
         return lax.fori_loop(
             self.first_arc, self.end_arc, lambda arc, state: step(get(columns, arc), get(weights, arc), state), state
         )
 
-    def over_own_columns(self, step: Callable[[Array, Array, State], State], state: State) -> State:
+    def over_own_columns[State](self, step: Callable[[Array, Array, State], State], state: State) -> State:
         """Fold `step(column, self-loop's weight, state)` over the columns whose tail the vertex is."""
         columns, loops = (get(values, self.vertex) for values in self.arcs.tails[1:3])
 

@@ -41,7 +41,7 @@ def parsing(kind: str) -> Iterator[None]:
     """A context that turns whatever a library raises on a damaged file into an `InputError`."""
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:
         cause = " ".join(str(error).split())[:200].rstrip(".")

@@ -28,7 +28,7 @@ class Graph(NamedTuple):
     counts: Int[Array, "edges"]  # the links that each edge stands for
 
     @classmethod
-    def of(cls, task: Task) -> "Graph":
+    def of(cls, task: Task) -> Graph:
         order = np.argsort(task.edges.ravel(), kind="stable")
         starts = np.append(0, task.degrees.cumsum())
         parts = starts, task.edges.ravel()[order], task.edges.ravel()[order ^ 1], order // 2, np.ones(len(task.edges))

@@ -22,7 +22,7 @@ from paper.methods import Found, Task
 from pypyip_jax.kernels.slice import Slice, SliceState
 from pypyip_jax.model.counts import Histogram
 from pypyip_jax.model.loops import get
-from pypyip_jax.model.special import log_rising, wide_types
+from pypyip_jax.model.special import log_rising
 
 # A block's row holds log α, log s, log(t / α) and logit(u / π). Empty slots hold candidates from this normal.
 CANDIDATE_MEAN, CANDIDATE_SPREAD = np.array([-1.5, -2.5, -0.5, -0.5]), np.array([1.5, 2.0, 1.0, 1.2])
@@ -41,7 +41,7 @@ class Parameters(NamedTuple):
     b: Array
 
     @classmethod
-    def of(cls, free: Float[Array, "3"]) -> "Parameters":
+    def of(cls, free: Float[Array, "3"]) -> Parameters:
         return cls(SIGMA_MARGIN + (1 - 2 * SIGMA_MARGIN) * jax.nn.sigmoid(free[0]), *jnp.exp(free[1:]))
 
     def log_prior(self) -> Array:
@@ -71,7 +71,7 @@ class Conditional(NamedTuple):
     log_exposure: Float[Array, "slots slots"]
 
     @classmethod
-    def of(cls, parameters: Parameters, rows: Float[Array, "slots 4"]) -> "Conditional":
+    def of(cls, parameters: Parameters, rows: Float[Array, "slots 4"]) -> Conditional:
         exposure, candidate = exposures(rows), norm.logpdf(rows, CANDIDATE_MEAN, CANDIDATE_SPREAD).sum(axis=1)
         idle, log_exposure = parameters.log_rates(jnp.zeros(()), exposure), jnp.log(parameters.b + exposure)
         opening = log_unseen(rows, parameters.sigma) - jnp.exp(rows[:, 1]) + idle.diagonal() - candidate
@@ -226,5 +226,5 @@ def positive_poisson(generator: np.random.Generator, means: np.ndarray) -> np.nd
 
 
 def fit(task: Task) -> Found:
-    with wide_types(True):
+    with jax.enable_x64(True):
         return blocks.sample(Chain(task), task)

@@ -17,7 +17,7 @@ from pypyip_jax.kernels.slice import Slice, SliceState
 from pypyip_jax.model.counts import Histogram
 from pypyip_jax.model.density import log_prior
 from pypyip_jax.model.loops import get
-from pypyip_jax.model.special import log_rising, wide_types
+from pypyip_jax.model.special import log_rising
 
 SWEEPS_PER_UPDATE = 10  # of the parameters, which cost more than a sweep once there are many blocks
 
@@ -80,7 +80,7 @@ class Chain:
 
 
 def fit(task: Task) -> Found:
-    with wide_types(True):
+    with jax.enable_x64(True):
         return blocks.sample(Chain(task), task)
 
 

@@ -71,11 +71,11 @@ class Links:
     sides: tuple[str, str] = UNTITLED_SIDES
     own_attributes: OwnAttributes | None = None
 
-    def with_notes(self, *notes: str) -> "Links":
+    def with_notes(self, *notes: str) -> Links:
         """These links with further notes, in front of their own."""
         return replace(self, notes=(*notes, *self.notes))
 
-    def in_name_order(self) -> "Links":
+    def in_name_order(self) -> Links:
         """These links with the vertices sorted by name, so that their order in a file does not matter."""
         rank, _ = number_ends(self.names)
         order = np.argsort(rank) if self.second_side is None else np.lexsort((rank, self.second_side))

@@ -26,7 +26,7 @@ class Cells:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def part(self, rows: Any, columns: Any = slice(None)) -> "Cells":
+    def part(self, rows: Any, columns: Any = slice(None)) -> Cells:
         """The cells in some rows and columns."""
         return Cells(self.codes[:, columns][rows], self.texts, self.lines[rows])
 
@@ -50,7 +50,7 @@ class Table:
     titled: bool = True  # otherwise the titles are mere numbers
 
     @classmethod
-    def of(cls, frame: pd.DataFrame) -> "Table":
+    def of(cls, frame: pd.DataFrame) -> Table:
         """The table of a DataFrame, which counts as untitled if pandas has numbered its columns."""
         return cls(frame, titled=not all(isinstance(title, int) for title in frame.columns))
 

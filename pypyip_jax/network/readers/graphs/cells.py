@@ -38,7 +38,7 @@ def graph_key(adata: Any, neighbors_key: str | None, obsp: str | None) -> str:
     if neighbors_key not in (None, "neighbors"):
         try:
             key = adata.uns[neighbors_key]["connectivities_key"]
-        except (LookupError, TypeError):
+        except LookupError, TypeError:
             raise InputError(
                 f"`adata.uns` has no neighbours under {neighbors_key!r}. {NO_GRAPH}, with that `key_added`."
             ) from None

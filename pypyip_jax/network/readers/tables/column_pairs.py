@@ -167,11 +167,11 @@ class Pair:
         many = self.share >= PLAIN_SHARE and self.shared >= PLAIN_COUNT
         return not self.is_suspect and (many or (not self.loops and chance_loops >= PLAIN_LOOPS))
 
-    def overlaps(self, other: "Pair") -> bool:
+    def overlaps(self, other: Pair) -> bool:
         """Whether a column belongs to both pairs."""
         return bool({*self.places} & {*other.places})
 
-    def outdoes(self, leading: "Pair") -> bool:
+    def outdoes(self, leading: Pair) -> bool:
         """Whether these columns look more like the ends than the `leading` two do."""
         if self.is_text:
             is_better = self.overlaps(leading) or self.shared > leading.shared or not leading.shares_names

@@ -40,7 +40,7 @@ def _could_be(table: Table) -> tuple[bool, bool]:
     values = kinds[:, max(names, 1) :][:, numeric[max(names, 1) :]]
     count = values.shape[1]
     # A matrix is full of gaps, while the target of a link is never blank and seldom 0.
-    gaps = count > 0 and np.isin(values, GAPS).mean() > 0.2
+    gaps = count > 0 and bool(np.isin(values, GAPS).mean() > 0.2)
     binary = not (values == NUMBER).any()
 
     # Below an empty corner, titles such as "from" and "to" may be vertices.

@@ -67,7 +67,7 @@ def read_matrix_cells(cells: Cells, options: ReadOptions, same_names: bool = Fal
     if values.shape[0] == values.shape[1] and not options.two_mode:
         # R's read.csv turns the titles 7 and "a b" into X7 and a.b, and calls untitled columns V1, V2 and so on.
         patterns = (f"[XV]?{_NOT_IN_R.sub('[.]', row)}" for row in rows)
-        from_r = all(map(re.fullmatch, patterns, columns))
+        from_r = all(map(re.fullmatch, patterns, columns, strict=False))  # either may be missing
         rows, columns = rows or columns, rows if rows and from_r else columns
     rows, columns = rows or list(numbered_names(values.shape[0])), columns or list(numbered_names(values.shape[1]))
     if "" in rows or "" in columns:

@@ -161,7 +161,7 @@ def _uneven_rows(data: bytes, separator: str, first_line: int, fold: bool) -> Ce
     lines = np.arange(first_line, first_line + len(length))
     if fold:
         flat, length, lines = _folded(flat, length, lines)
-    _check_shape(len(length), length.max(), len(data))
+    _check_shape(len(length), int(length.max()), len(data))
     codes = np.full((len(length), length.max()), -1, np.int32)
     codes[np.arange(length.max()) < length[:, None]] = flat
     return Cells(codes, texts, lines)
