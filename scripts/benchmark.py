@@ -23,7 +23,6 @@ from sklearn.metrics import adjusted_mutual_info_score, normalized_mutual_info_s
 
 FITS: dict[str, dict[str, Any]] = {
     "fit": {},
-    "search": {"draws": 0},
     "accuracy": {"draws": 20, "twice": False},
     "once": {"draws": 0, "twice": False},
     "protocol": {"start": "random", "chains": 10, "draws": 1000, "warmup": 0, "split_merge": False},
@@ -48,7 +47,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--sweep", nargs="+", default=[], metavar="NETWORK:CAPACITY:CHAINS", help="CHAINS is for a GPU")
     parser.add_argument("--fit", nargs="+", default=[], metavar="NETWORK", help="a default fit")
-    parser.add_argument("--search", nargs="+", default=[], metavar="NETWORK", help="draws=0")
+    parser.add_argument("--search", nargs="+", default=[], metavar="NETWORK", help="draws=0, once compiled")
     parser.add_argument("--protocol", nargs="+", default=[], metavar="NETWORK", help="10 random starts of 1,000 sweeps")
     parser.add_argument(
         "--accuracy", nargs="+", default=[], metavar="NETWORK", help="the default searches, and 20 draws"
@@ -63,14 +62,12 @@ def parse_arguments() -> argparse.Namespace:
         "--model", nargs="+", default=["auto"], help="for every measurement; a sweep takes auto as paper"
     )
     parser.add_argument("--seeds", type=int, default=1, help="how many, for accuracy, mixing and ESS")
-    parser.add_argument(
-        "--peers", type=Path, metavar="PYTHON", help="run graph-tool, Leiden and Infomap beside each search"
-    )
+    parser.add_argument("--peers", type=Path, metavar="PYTHON", help="run the other tools beside each search")
     parser.add_argument("--out", type=Path, help="write every row to this CSV file")
     arguments = parser.parse_args()
     if arguments.baseline and not arguments.data:
         arguments.data = arguments.baseline.resolve().parents[1] / "data" / "networks"
-    if not any(getattr(arguments, kind) for kind in ("sweep", *FITS, *OTHERS)):
+    if not any(getattr(arguments, kind) for kind in ("sweep", "search", *FITS, *OTHERS)):
         has_polblogs = arguments.data is not None and (arguments.data / "polblogs").is_dir()
         arguments.sweep, arguments.fit = STANDARD_SWEEPS[not has_polblogs :], STANDARD_FITS[not has_polblogs :]
     return arguments
@@ -125,6 +122,19 @@ def measure_sweeps(arguments: argparse.Namespace, scratch: Path) -> Iterator[dic
             yield row
 
 
+def measure_searches(arguments: argparse.Namespace, scratch: Path) -> Iterator[dict[str, Any]]:
+    for name in arguments.search:
+        bench = Bench(name, arguments.data, scratch)
+        for model in arguments.model:
+            named = not name.startswith("planted-")
+            yield bench.measure("search", named=named, model=model) | {"method": f"search, {model}"}
+        for peer in PEERS if arguments.peers else ():
+            row = bench.measure("peer", arguments.peers, method=peer)
+            if peer == "leiden" and "seconds" in row:
+                row["log_posterior"] = bench.measure("gain", path=str(scratch / "labels.npy"))["log_posterior"]
+            yield row
+
+
 def measure_fits(arguments: argparse.Namespace, scratch: Path) -> Iterator[dict[str, Any]]:
     for kind, options in FITS.items():
         for name in getattr(arguments, kind):
@@ -134,7 +144,7 @@ def measure_fits(arguments: argparse.Namespace, scratch: Path) -> Iterator[dict[
                     "method": f"{kind}, {model}",
                     "seed": seed,
                 }
-            if kind in ("search", "accuracy") and arguments.peers:
+            if kind == "accuracy" and arguments.peers:
                 yield from (bench.measure("peer", arguments.peers, method=peer) for peer in PEERS)
 
 
@@ -150,7 +160,7 @@ def measure_others(arguments: argparse.Namespace, scratch: Path) -> Iterator[dic
 def main() -> None:
     arguments, tables = parse_arguments(), []
     with tempfile.TemporaryDirectory() as scratch:
-        for measure in measure_sweeps, measure_fits, measure_others:
+        for measure in measure_sweeps, measure_searches, measure_fits, measure_others:
             rows = []
             for row in measure(arguments, Path(scratch)):
                 print(json.dumps(row), file=sys.stderr)

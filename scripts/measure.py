@@ -23,12 +23,23 @@ VALUES = {"alpha": 1.0, "theta": 0.1, "beta": 0.05, "beta_in": 1.0, "mu": 0.4}
 WARM_SWEEPS, TIMED_SWEEPS = 30, 5
 PEERS = {"graph_tool": Method("graph-tool", "peers", "flat_sbm", "graph_tool.all")}
 PEERS |= {name: METHODS[name] for name in ("leiden", "infomap")}
+PEERS["igraph"] = Method("igraph's Leiden", "peers", "igraph_leiden", "igraph")
+PEERS["networkit"] = Method("NetworKit", "peers", "networkit_louvain", "networkit")
+MOST_REPEATS, SECONDS_OF_REPEATS = 5, 10
 
 
 def timed(function: Callable[[], Any]) -> tuple[float, Any]:
     began = time.perf_counter()
     result = function()
     return time.perf_counter() - began, result
+
+
+def typical(function: Callable[[int], Any]) -> tuple[float, Any]:
+    """The median time of `function(seed)` over the seeds from 1 that fit in a few seconds, and the first result."""
+    runs: list[tuple[float, Any]] = []
+    while len(runs) < MOST_REPEATS and sum(seconds for seconds, _ in runs) < SECONDS_OF_REPEATS:
+        runs.append(timed(functools.partial(function, len(runs) + 1)))
+    return statistics.median(seconds for seconds, _ in runs), runs[0][1]
 
 
 def use_one_core() -> None:
@@ -72,13 +83,13 @@ def sweep(edges: np.ndarray, capacity: int, chains: int, on_cpu: bool, model: st
         own, began = (streams.next(), labels), time.perf_counter()
         labels, info = jax.block_until_ready(step(own, arcs, schedule, hyperparameters))
         seconds.append(time.perf_counter() - began)
-    typical = statistics.median(seconds[WARM_SWEEPS:])
-    result = {"ms_per_sweep": 1e3 * typical / chains, "compile_s": seconds[0] - typical, "prepare_s": preparation}
+    median = statistics.median(seconds[WARM_SWEEPS:])
+    result = {"ms_per_sweep": 1e3 * median / chains, "compile_s": seconds[0] - median, "prepare_s": preparation}
     if not on_cpu:
         # A sweep must read one row of the count table for each arc. A large copy shows what the memory can do.
         copy, block = jax.jit(lambda values: values + 1), jax.numpy.ones(2**28)
         bandwidth = 2 * block.nbytes / min(timed(lambda: copy(block).block_until_ready())[0] for _ in range(5))
-        result["bandwidth_share"] = 4 * len(arcs.heads) * capacity * chains / typical / bandwidth
+        result["bandwidth_share"] = 4 * len(arcs.heads) * capacity * chains / median / bandwidth
         result["passes_per_block"] = float(info.passes.mean()) / len(schedule.members)  # type: ignore[union-attr]
     return result | {"model": model, "device": jax.devices()[0].device_kind}
 
@@ -106,6 +117,32 @@ def fit(edges: np.ndarray, twice: bool = True, **options: Any) -> dict[str, Any]
     runs = [timed(lambda: _fit(edges, options)) for _ in range(1 + twice)]
     seconds, found = runs[-1]
     return {"seconds": seconds} | ({"compile_s": runs[0][0] - seconds} if twice else {}) | _facts(*found)
+
+
+def search(edges: np.ndarray, named: bool, model: str) -> dict[str, Any]:
+    """`draws=0` with new seeds, once compiled: from a table of names, or else from arrays, to labels."""
+    import pandas as pd
+
+    from pypyip_jax.api import fit
+
+    table = pd.DataFrame(edges, columns=["source", "target"]).map("v{}".format) if named else tuple(edges.T)
+
+    def with_seed(seed: int) -> tuple[Any, Any]:
+        result = fit(table, model=model, seed=seed, draws=0, progress=False)
+        return result, result.labels
+
+    cold, (seconds, (result, _)) = timed(lambda: with_seed(0))[0], typical(with_seed)
+    return {"seconds": seconds, "compile_s": cold - seconds} | _facts(result, result.summary())
+
+
+def gain(edges: np.ndarray, path: str) -> dict[str, Any]:
+    """The assortative model's log posterior of a saved partition."""
+    from pypyip_jax.inference.problem import pose
+    from pypyip_jax.inference.scoring import score
+    from pypyip_jax.model import Assortative
+
+    [problem], labels = pose(tuple(edges.T), [Assortative()]), np.unique(np.load(path), return_inverse=True)[1]
+    return {"log_posterior": score(problem.arcs(), problem.likelihood, problem.priors, labels).log_posterior}
 
 
 def mixing(edges: np.ndarray, rerun: bool = False, **options: Any) -> dict[str, Any]:
@@ -164,12 +201,12 @@ def features(edges: np.ndarray, model: str) -> dict[str, Any]:
 
 def peer(edges: np.ndarray, method: str) -> dict[str, Any]:
     function = PEERS[method].load()
-    seconds, found = timed(lambda: function(Task(edges)))
+    seconds, found = typical(lambda seed: function(Task(edges, seed=seed)))
     return {"method": method, "seconds": seconds, "labels": found.labels}
 
 
 MEASUREMENTS: dict[str, Callable[..., dict[str, Any]]] = {
-    function.__name__: function for function in (baseline, sweep, fit, mixing, links, features, peer)
+    function.__name__: function for function in (baseline, sweep, fit, search, gain, mixing, links, features, peer)
 }
 
 if __name__ == "__main__":

@@ -40,7 +40,10 @@ def test_separate_cliques(sizes):
     ],
     ids=["assortative", "directed", "bipartite", "disassortative", "directed cycle", "mixed"],
 )
-def test_each_kind_of_structure_gets_a_model_that_finds_it(rates, directed, model):
+@pytest.mark.parametrize("as_if_large", [False, True], ids=["small", "brief rival"])
+def test_each_kind_of_structure_gets_a_model_that_finds_it(monkeypatch, rates, directed, model, as_if_large):
+    if as_if_large:
+        monkeypatch.setattr("pypyip_jax.workflows.choosing.WORK_OF_A_LONG_STEP", 0)
     links, truth = planted(rates)
     result = fit(links if directed else np.triu(links, 1), directed=directed)
     assert result.model == model

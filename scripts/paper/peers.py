@@ -41,6 +41,21 @@ def leiden(task: Task) -> Found:
     return _found(task, found.membership)
 
 
+def igraph_leiden(task: Task) -> Found:
+    import igraph
+
+    return _found(task, igraph.Graph(task.edges).community_leiden("modularity").membership)
+
+
+def networkit_louvain(task: Task) -> Found:
+    """The parallel Louvain method with refinement, which is NetworKit's default."""
+    import networkit
+
+    ends = tuple(np.ascontiguousarray(task.edges.T, np.uint64))
+    finder = networkit.community.PLM(networkit.GraphFromCoo(ends, task.vertices), refine=True)
+    return _found(task, finder.run().getPartition().getVector())
+
+
 def infomap(task: Task) -> Found:
     from infomap import Infomap
 

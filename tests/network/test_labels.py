@@ -146,7 +146,7 @@ def test_labels_of_several_words(saved, top, words):
 )
 def test_one_community_on_each_line(saved, names, cuts, line):
     communities = [[names[vertex] for vertex in part] for part in np.split(SHUFFLE, cuts)]
-    found = pd.Series(held(saved("\n".join(map(line, range(9), communities, strict=True))), ring(names)))
+    found = pd.Series(held(saved("\n".join(map(line, range(9), communities, strict=False))), ring(names)))
     assert {frozenset(members) for members in found.groupby(found).groups.values()} == set(map(frozenset, communities))
 
 
