@@ -4,6 +4,7 @@ import contextlib
 import functools
 import gc
 import hashlib
+import importlib
 import io
 import os
 import pickle
@@ -139,5 +140,5 @@ class _VersionedPickler(pickle.Pickler):
 def _installation() -> tuple:
     """The package's code, its libraries, and the machine, since machines that share a home may differ in processor."""
     code = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))))
-    versions = [sys.modules[name].__version__ for name in LIBRARIES]
+    versions = [importlib.import_module(name).__version__ for name in LIBRARIES]
     return code.hexdigest(), versions, sys.version, platform.node(), np.show_config("dicts").get("SIMD Extensions")

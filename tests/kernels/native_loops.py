@@ -26,15 +26,21 @@ def moves(labels, arcs, likelihood, values):
     return results, moved, swendsen_wang(*turn, capacity=None, likelihood=likelihood)
 
 
-jax.config.update("jax_enable_x64", True)
-jax.config.update("jax_enable_compilation_cache", False)
-name, kind = sys.argv[1:]
-if kind == "out of order":
-    loops.in_order = lambda step: step
-ends = np.arange(70_000)
-edges = pd.DataFrame({"source": ends, "target": (ends + 1) % len(ends), "weight": 1 + ends % 3})
-options = {"weight": "weight", "directed": True, "direction": "out", "weight_as": "counts"} if kind == "counts" else {}
-[problem] = pose(edges, [MODELS[name]], **options)
-arcs, likelihood = problem.arcs(), problem.likelihood
-values = Hyperparameters(**dict.fromkeys(likelihood.declared, np.float32(0.5)))
-jax.jit(moves).lower(arcs.degrees, arcs, likelihood, values).compile()
+def main(name, kind):
+    jax.config.update("jax_enable_x64", True)
+    jax.config.update("jax_enable_compilation_cache", False)
+    if kind == "out of order":
+        loops.in_order = lambda step: step
+    ends = np.arange(70_000)
+    edges = pd.DataFrame({"source": ends, "target": (ends + 1) % len(ends), "weight": 1 + ends % 3})
+    options = (
+        {"weight": "weight", "directed": True, "direction": "out", "weight_as": "counts"} if kind == "counts" else {}
+    )
+    [problem] = pose(edges, [MODELS[name]], **options)
+    arcs, likelihood = problem.arcs(), problem.likelihood
+    values = Hyperparameters(**dict.fromkeys(likelihood.declared, np.float32(0.5)))
+    jax.jit(moves).lower(arcs.degrees, arcs, likelihood, values).compile()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
