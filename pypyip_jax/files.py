@@ -73,7 +73,8 @@ def check_writable(path: Path) -> None:
         if not folder.is_dir() or not os.access(folder, os.W_OK | os.X_OK):
             raise WriteError(f"{path} cannot be written, because {folder} is not a writable folder.")
         for name in *target.relative_to(folder).parts[:-1], _draft_of(target).name:
-            (folder / name).exists()  # fails for a name that is too long
+            with suppress(FileNotFoundError):
+                (folder / name).stat()  # fails for a name that is too long
 
 
 @contextmanager

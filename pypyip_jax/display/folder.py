@@ -61,7 +61,7 @@ class Folder:
 
     def _replace(self, record: Record, derived: dict[str, bytes]) -> None:
         saved, checksums = self.path / FIT, {name: checksum(content) for name, content in derived.items()}
-        contents: dict[str, bytes | memoryview] = {FIT: storage.to_bytes(record, checksums), **derived}
+        contents = {FIT: storage.to_bytes(record, checksums), **derived}
         with ExitStack() as stack:
             drafts = {}
             for name, content in contents.items():

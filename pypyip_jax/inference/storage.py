@@ -63,7 +63,7 @@ def save(record: Record, path: Path) -> None:
         draft.write_bytes(to_bytes(record))
 
 
-def to_bytes(record: Record, checksums: dict[str, str] | None = None) -> memoryview:
+def to_bytes(record: Record, checksums: dict[str, str] | None = None) -> bytes:
     """The content of a file. It is made in memory, because HDF5 crashes the process when a write fails."""
     import xarray
 
@@ -94,7 +94,8 @@ def to_bytes(record: Record, checksums: dict[str, str] | None = None) -> memoryv
         for group, dataset in groups.items()
     }
     with uninterrupted():  # an exception fails a write too
-        return tree.to_netcdf(engine="h5netcdf", encoding=encoding)
+        # Python complains if it collects xarray's view together with the stream behind it.
+        return bytes(tree.to_netcdf(engine="h5netcdf", encoding=encoding))
 
 
 def load(path: Path, own: Likelihood | None = None, content: bytes | None = None) -> Record:

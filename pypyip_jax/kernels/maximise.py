@@ -10,7 +10,7 @@ from pypyip_jax.model.density import Tally, log_posterior
 from pypyip_jax.model.hyperparameters import Hyperparameters, Priors
 
 HIGHEST_START = 7
-LEAST_GAIN, PATIENCE = 1e-7, 15  # nats; and the steps in a row that may gain less
+SETTLED, PATIENCE = 1e-7, 8  # it ends after so many steps in a row within so many nats of the best
 
 
 def maximise(
@@ -26,11 +26,11 @@ def maximise(
     lower, lowest_start, upper = jnp.array(limits, float).reshape(-1, 3).T
 
     def step(carry: tuple) -> tuple:
-        done, last_gain, position, state, best_position, best_loss = carry
+        done, last_change, position, state, best_position, best_loss = carry
         loss, gradient = objective(position)
         updates, state = optimiser.update(gradient, state)
         best_position = jnp.where(loss < best_loss, position, best_position)
-        counts = done + 1, jnp.where(loss < best_loss - LEAST_GAIN, done, last_gain)
+        counts = done + 1, jnp.where(jnp.abs(loss - best_loss) > SETTLED, done, last_change)
         return *counts, jnp.clip(position + updates, lower, upper), state, best_position, jnp.fmin(loss, best_loss)
 
     position = jnp.clip(priors.unconstrain(start), lowest_start, HIGHEST_START)
