@@ -26,6 +26,7 @@ from pypyip_jax.model.hyperparameters import Hyperparameters
 SEEDING = Anneal(0.7, 0.7, sweeps=6, greedy=1, prior=0.5, must_join=True)
 WEAK_MERGING = Anneal(prior=SEEDING.prior)
 BRIEF_GROWTH = SEEDING._replace(sweeps=2, greedy=0), WEAK_MERGING._replace(greedy=1)
+WORK_OF_BRIEF_GROWTH = 2_000_000  # from which single vertices' sums outgrow the caches
 GATHERING = Anneal(0.1, 0.1, sweeps=1, greedy=0, prior=0, must_join=True)
 PARTING = Anneal(0.3, 0.1, sweeps=6, greedy=2, prior=0, must_join=True)
 SETTLING, GREEDY = Anneal(1.0, 0.3, sweeps=6), Anneal()
@@ -34,6 +35,7 @@ MOST_CLIMBS, CLIMB_TOLERANCES = 12, 5  # a gain over no structure is far smaller
 KICK_COST, PATIENCE, PATIENCE_WITHOUT_STRUCTURE = 2, 12, 8  # a kick's cost is in those of the other search
 CLEAR_GAIN_PER_ARC = 1 / 6  # nats
 HURRIED_TOLERANCE, HURRIED_PATIENCE, WORK_OF_HURRIED_KICKS = 0.1, 4, 150_000
+FEW_VERTICES = 256  # on which one round of kicks finds what more would
 CHAINS_PER_UNSPLIT_START = 4
 SPLIT_SHARES, KICK_THETAS = (0.1, 0.3, 1.0), (0.0, 0.7)
 FIRST_PARTS, WHOLE_PARTS, KICK_PARTS = 4, 8, (0, 2, 3, 8)  # 0 grows them from single vertices
@@ -69,7 +71,8 @@ def search_by_levels(
     def hurries() -> bool:
         return may_hurry and bool(scores.min() > CLEAR_GAIN_PER_ARC * network.arc_count)
 
-    attempt(functools.partial(_Cycles.begin, labels=start, briefly=may_hurry))
+    briefly = may_hurry and backend.work > WORK_OF_BRIEF_GROWTH
+    attempt(functools.partial(_Cycles.begin, labels=start, briefly=briefly))
     kicks //= 1 if may_hurry else KICK_COST  # without chains, there is only this one search
     for climb in range(MOST_CLIMBS):
         show((1 - 0.6 ** (climb + 1)) * 4 / (4 + kicks))
@@ -80,9 +83,8 @@ def search_by_levels(
             gained |= attempt(_Cycles.divide_whole, CLIMB_TOLERANCES * tolerance)
         if not (gained or attempt(_Cycles.divide, CLIMB_TOLERANCES * tolerance)):
             break
-    patience = PATIENCE
-    if hurries():
-        kicks, patience = min(kicks, int(WORK_OF_HURRIED_KICKS // backend.work)), HURRIED_PATIENCE
+    kicks = min(kicks, WORK_OF_HURRIED_KICKS // backend.work) if hurries() else kicks
+    patience = HURRIED_PATIENCE if hurries() or (may_hurry and backend.vertices <= FEW_VERTICES) else PATIENCE
     fruitless = 0
     for kick in range(kicks):
         fruitless = (

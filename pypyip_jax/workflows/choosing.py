@@ -135,9 +135,10 @@ class _Contest:
     def _blocks(self, rival: Partition) -> tuple[BlockModel, float, float]:
         """A partition's block model and block gain, and that gain once its outward groups are joined."""
         blocks = BlockModel(self.evidence, rival.labels)
-        whole = blocks.gain()
+        whole, groups = blocks.gain(), blocks.inward_groups()
         # Two groups that link to each other would pass for one that links inward, as two-mode data's modules should.
-        return blocks, whole, whole if self.first.problem.network.two_mode else blocks.gain(blocks.inward_groups())
+        joins_any = groups.max() + 1 < blocks.count and not self.first.problem.network.two_mode
+        return blocks, whole, blocks.gain(groups) if joins_any else whole
 
     def _glances(self, climbs: int, rival_climbs: int) -> tuple[Partition, Partition]:
         """The assortative and the paper's first partitions. Each takes one core, and so they run side by side."""
