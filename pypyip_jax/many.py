@@ -26,6 +26,8 @@ from pypyip_jax.paths import as_path
 READING = {"attributes", *(field.name for field in dataclasses.fields(ReadOptions))}
 FEWEST_PER_PROCESS = 2  # networks; a process takes seconds to start
 IDLE_SECONDS = 60  # after which a process ends, and frees its compiled code
+# With every core busy, handing a small program to another thread only costs time.
+WORKER_SETTINGS = {"JAX_PLATFORMS": "cpu", "JAX_CPU_ENABLE_ASYNC_DISPATCH": "false"}
 
 
 def fit_many(
@@ -105,7 +107,7 @@ def _fitted(jobs: dict[Any, tuple[Network, dict]]) -> Iterator[tuple[Any, Record
     shared = small if processes > 1 and jax.process_count() == 1 else []
     if shared:
         # Threads would queue for Python's lock, as a small network's search is mostly Python.
-        pool = loky.get_reusable_executor(processes, timeout=IDLE_SECONDS, env={"JAX_PLATFORMS": "cpu"})
+        pool = loky.get_reusable_executor(processes, timeout=IDLE_SECONDS, env=WORKER_SETTINGS)
         try:
             futures = {pool.submit(_record_of, key, *jobs[key]): key for key in shared}
             yield from ((futures[future], future.result()) for future in as_completed(futures))

@@ -251,3 +251,16 @@ def _next_of(finished: queue.SimpleQueue[Future], meanwhile: Callable[[], None])
 def cores() -> int:
     """The processor cores that this process may use."""
     return os.process_cpu_count() or 1
+
+
+def side_by_side[Result](work: Callable[[int], Result], count: int, device: Any) -> list[Result]:
+    """`work` of each number below `count`, on all cores, with 64-bit types enabled."""
+
+    def scoped(number: int) -> Result:
+        with jax.enable_x64(True), jax.default_device(device):
+            return work(number)
+
+    if count == 1:
+        return [scoped(0)]
+    with ThreadPoolExecutor(cores()) as pool:
+        return list(pool.map(scoped, range(count)))

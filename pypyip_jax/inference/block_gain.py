@@ -9,6 +9,7 @@ Each layer and class of weight has its own a, and α, θ and each a are maximise
 nothing, because v is what the degrees predict across them, and each side has a prior of its own.
 """
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -62,7 +63,8 @@ class BlockModel:
     def gain(self, groups: np.ndarray | None = None) -> float:
         """The block gain of the partition, or of a coarser one that puts its communities in these groups."""
         groups = np.arange(self.count) if groups is None else groups
-        return self.evidence(groups) + sum(_best_log_prior(np.bincount(groups, sizes)) for sizes in self._sizes)
+        by_side = (tuple(np.sort(np.bincount(groups, sizes)).tolist()) for sizes in self._sizes)
+        return self.evidence(groups) + sum(map(_best_log_prior, by_side))
 
     def evidence(self, groups: np.ndarray | None = None) -> float:
         """The block gain without the partition's prior."""
@@ -131,9 +133,10 @@ def _best_evidence(layer: _Layer, share: float) -> float:
     return float(-optimize.minimize_scalar(loss, bounds=LOG_SHAPES, options={"xatol": 1e-3}).fun)
 
 
-def _best_log_prior(sizes: np.ndarray) -> float:
-    """The log prior of communities of these sizes, with the default hyperpriors, at the best α and θ."""
-    histogram = Histogram._make(np.unique(sizes[sizes > 0], return_counts=True))
+@functools.lru_cache(maxsize=16)  # a choice of model meets the same sizes again and again
+def _best_log_prior(sizes: tuple[float, ...]) -> float:
+    """The log prior of communities of these ascending sizes, with the default hyperpriors, at the best α and θ."""
+    histogram = Histogram._make(np.unique(np.trim_zeros(sizes), return_counts=True))
 
     def loss(position: np.ndarray) -> float:
         alpha, theta = np.exp(position[0]), special.expit(position[1])

@@ -8,17 +8,20 @@ import jax
 import numpy as np
 import pandas as pd
 
-from pypyip_jax.inference.backend import Backend, local_devices
+from pypyip_jax.inference.backend import Backend, local_devices, side_by_side
 from pypyip_jax.inference.batches import options_for
 from pypyip_jax.inference.cycles import conformed
 from pypyip_jax.inference.programs import run_compiled
 from pypyip_jax.kernels.cluster_passes import move_clusters_at_once
-from pypyip_jax.kernels.clusters import Anneal, move_clusters
+from pypyip_jax.kernels.clusters import LEFT_OUT, Anneal, move_clusters
 from pypyip_jax.kernels.contraction import Level, contract, first_level
 from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.hyperparameters import Hyperparameters
 from pypyip_jax.model.likelihood import Likelihood
 from pypyip_jax.model.stores.sums import Sums
+
+# A share costs a call, and a few passes over all vertices.
+LINKS_PER_SHARE, LINKS_PER_SHARE_AND_VERTEX, MOST_SHARES = 400_000, 3, 16
 
 
 class Clusters(NamedTuple):
@@ -34,8 +37,8 @@ class Levels:
     Labels are padded, and numbered with no gaps. Every method needs 64-bit types.
     """
 
-    def __init__(self, backend: Backend) -> None:
-        self.backend = backend
+    def __init__(self, backend: Backend, *, has_all_cores: bool = False) -> None:
+        self.backend, self.has_all_cores = backend, has_all_cores
         self.device = backend.device if backend.searches_in_passes else local_devices("cpu")[0]
         self.arcs, self.likelihood = jax.device_put((backend.arcs, backend.likelihood), self.device)
         known, self.arc_count = self.arcs.known, int(np.asarray(self.arcs.column_starts)[-1])
@@ -70,6 +73,21 @@ class Levels:
         move: Any = move_clusters if clusters.level else move_clusters_at_once
         rules = self.arcs, *jax.tree.map(np.float32, (values, anneal)), self._prepared[0]
         return np.asarray(self._run(move, seed, labels, clusters.level or clusters.labels, parents, *rules))
+
+    def shares_for(self, clusters: Clusters) -> int:
+        """Among how many cores moving these clusters is worth sharing. It never depends on how many there are."""
+        if not (clusters.level and self.has_all_cores):
+            return 1
+        links = int(np.asarray(clusters.level.links.starts)[clusters.labels.max() + 1])
+        worth = links // (LINKS_PER_SHARE + LINKS_PER_SHARE_AND_VERTEX * self.backend.vertices)
+        return 1 << max(min(worth, MOST_SHARES).bit_length() - 1, 0)
+
+    def moved_in_shares(self, count: int, move: Callable[[np.ndarray], np.ndarray], parents: np.ndarray) -> np.ndarray:
+        """The labels after `move(parents)`, for which this many shares of the parents run side by side."""
+        work = np.bincount(parents, np.asarray(self.arcs.degrees) + 1)
+        shares = ((work.cumsum() - work / 2) * count / work.sum()).astype(np.int32)[parents]
+        moved = side_by_side(lambda share: move(np.where(shares == share, parents, LEFT_OUT)), count, self.device)
+        return self.conformed(np.choose(shares, moved) * count + shares)
 
     @functools.cached_property
     def _prepared(self) -> tuple[Sums, Level | None]:

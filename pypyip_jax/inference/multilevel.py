@@ -5,13 +5,12 @@ It tries a cluster's neighbours' communities alone, so its cost does not grow wi
 
 import functools
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
-from pypyip_jax.inference.backend import Backend, cores
+from pypyip_jax.inference.backend import Backend, side_by_side
 from pypyip_jax.inference.batches import Streams, join, rows
 from pypyip_jax.inference.cycles import FIRST_ALPHA, FIRST_THETA
 from pypyip_jax.inference.journal import Candidates, Journal
@@ -21,20 +20,36 @@ from pypyip_jax.inference.scoring import score
 from pypyip_jax.kernels.clusters import Anneal
 from pypyip_jax.model.hyperparameters import Hyperparameters
 
+
+class Pace(NamedTuple):
+    """How long each step of a cycle takes."""
+
+    seeding: Anneal
+    weak_merging: Anneal
+    greedy: Anneal
+    settling: Anneal
+    clusters_per_community: float  # at which a climb stops gathering
+
+
 # The whole prior would let one community swallow the rest before the links had formed any. And where
 # degrees are high, a vertex would stay alone rather than make a pair, though a larger community would gain.
 SEEDING = Anneal(0.7, 0.7, sweeps=6, greedy=1, prior=0.5, must_join=True)
-WEAK_MERGING = Anneal(prior=SEEDING.prior)
-BRIEF_GROWTH = SEEDING._replace(sweeps=2, greedy=0), WEAK_MERGING._replace(greedy=1)
-WORK_OF_BRIEF_GROWTH = 2_000_000  # from which single vertices' sums outgrow the caches
+THOROUGH = Pace(SEEDING, Anneal(prior=SEEDING.prior), Anneal(), Anneal(1.0, 0.3, sweeps=6), 1.25)
+BRISK = Pace(
+    seeding=SEEDING._replace(sweeps=3, greedy=0),
+    weak_merging=THOROUGH.weak_merging._replace(greedy=1),
+    greedy=Anneal(greedy=1.5, at_home=0.75),
+    settling=Anneal(greedy=1.5, at_home=0.6),
+    clusters_per_community=3,
+)
 GATHERING = Anneal(0.1, 0.1, sweeps=1, greedy=0, prior=0, must_join=True)
 PARTING = Anneal(0.3, 0.1, sweeps=6, greedy=2, prior=0, must_join=True)
-SETTLING, GREEDY = Anneal(1.0, 0.3, sweeps=6), Anneal()
-SHRINKING_WORTH_A_LEVEL, LEAST_CLUSTERS_PER_COMMUNITY = 0.9, 1.25
+SHRINKING_WORTH_A_LEVEL = 0.9
 MOST_CLIMBS, CLIMB_TOLERANCES = 12, 5  # a gain over no structure is far smaller than a whole log posterior
 KICK_COST, PATIENCE, PATIENCE_WITHOUT_STRUCTURE = 2, 12, 8  # a kick's cost is in those of the other search
 CLEAR_GAIN_PER_ARC = 1 / 6  # nats
 HURRIED_TOLERANCE, HURRIED_PATIENCE, WORK_OF_HURRIED_KICKS = 0.1, 4, 150_000
+TIDY_TOLERANCE = 0.01
 FEW_VERTICES = 256  # on which one round of kicks finds what more would
 CHAINS_PER_UNSPLIT_START = 4
 SPLIT_SHARES, KICK_THETAS = (0.1, 0.3, 1.0), (0.0, 0.7)
@@ -55,7 +70,8 @@ def search_by_levels(
 
     Where communities are clear, the first climbs find nearly all the gain, and a search that `may_hurry` ends soon.
     """
-    network, chains = _Network(backend, backend.check_running), len(streams.generators)
+    # A search that may hurry is the only one of its fit.
+    network, chains = _Network(backend, backend.check_running, has_all_cores=may_hurry), len(streams.generators)
     values = Hyperparameters(**{name: np.full(chains, own.start) for name, own in backend.likelihood.declared.items()})
     unscored: Any = np.tile(network.sides, (chains, 1)), values, np.full(chains, -np.inf), np.zeros(chains, np.int32)
     place, scores = journal.add_best(Candidates(*unscored)), unscored[2]
@@ -64,22 +80,25 @@ def search_by_levels(
         """Let each chain try to beat its best by this cycle, and say whether any gained more than the tolerance."""
         nonlocal scores
         seeds = streams.next()
-        journal.improve(place, lambda: network.improved(journal.trail.bests[place], cycle, seeds))
+        journal.improve(place, lambda: network.improved(journal.trail.bests[place], cycle, seeds, pace))
         before, scores = scores, journal.read(journal.trail.bests[place].log_posterior)
         return bool((scores - before > tolerance * np.maximum(np.abs(scores), 1)).any())
 
     def hurries() -> bool:
         return may_hurry and bool(scores.min() > CLEAR_GAIN_PER_ARC * network.arc_count)
 
-    briefly = may_hurry and backend.work > WORK_OF_BRIEF_GROWTH
-    attempt(functools.partial(_Cycles.begin, labels=start, briefly=briefly))
+    pace = BRISK if may_hurry and backend.work > WORK_OF_HURRIED_KICKS else THOROUGH
+    attempt(functools.partial(_Cycles.begin, labels=start))
     kicks //= 1 if may_hurry else KICK_COST  # without chains, there is only this one search
     for climb in range(MOST_CLIMBS):
         show((1 - 0.6 ** (climb + 1)) * 4 / (4 + kicks))
         before, gained = scores, attempt(_Cycles.climb, CLIMB_TOLERANCES * tolerance)
         if hurries() and (scores - before < HURRIED_TOLERANCE * scores).all():
             break
+        if hurries() and pace is BRISK and not attempt(_Cycles.tidy, TIDY_TOLERANCE):
+            break
         if climb == 0 and not hurries():
+            pace = THOROUGH
             gained |= attempt(_Cycles.divide_whole, CLIMB_TOLERANCES * tolerance)
         if not (gained or attempt(_Cycles.divide, CLIMB_TOLERANCES * tolerance)):
             break
@@ -105,7 +124,7 @@ def loosened(backend: Backend, found: Candidates, streams: Streams) -> np.ndarra
     Chains undo a split far sooner than they find one. Some start from the best partition itself, as a check.
     """
     padded: Any = backend.padded(found.labels)
-    starts = _Network(backend).of_each_chain(found._replace(labels=padded), _Cycles.loosen, streams.next())
+    starts = _Network(backend).of_each_chain(found._replace(labels=padded), _Cycles.loosen, streams.next(), THOROUGH)
     labels = np.stack(starts)[:, : backend.vertices]
     labels[::CHAINS_PER_UNSPLIT_START] = found.labels[::CHAINS_PER_UNSPLIT_START]
     return labels
@@ -114,11 +133,11 @@ def loosened(backend: Backend, found: Candidates, streams: Streams) -> np.ndarra
 class _Network(Levels):
     """A network on which each chain makes its cycles."""
 
-    def __init__(self, backend: Backend, check_running: Callable[[], None] = lambda: None) -> None:
-        super().__init__(backend)
+    def __init__(self, backend: Backend, check_running: Callable[[], None] = lambda: None, **options: bool) -> None:
+        super().__init__(backend, **options)
         self.check_running = check_running
 
-    def improved(self, best: Candidates, cycle: Callable, seeds: np.ndarray) -> Candidates:
+    def improved(self, best: Candidates, cycle: Callable, seeds: np.ndarray, pace: Pace) -> Candidates:
         """For each chain, the better of its best partition and the one that a cycle makes from it."""
 
         def better(cycles: _Cycles, old: Partition) -> Candidates:
@@ -126,36 +145,40 @@ class _Network(Levels):
             found = Candidates(labels, values, log_posterior, labels.max() + 1)  # type: ignore[arg-type]
             return jax.tree.map(lambda part: np.asarray(part)[None], found)
 
-        return join(self.of_each_chain(jax.device_get(best), better, seeds))
+        return join(self.of_each_chain(jax.device_get(best), better, seeds, pace))
 
-    def of_each_chain(self, best: Candidates, work: Callable, seeds: np.ndarray) -> list:
+    def of_each_chain(self, best: Candidates, work: Callable, seeds: np.ndarray, pace: Pace) -> list:
         """The results of `work(cycles, best partition)`, with the chains side by side."""
 
         def of_chain(chain: int) -> Any:
-            with jax.enable_x64(True), jax.default_device(self.device):
-                return work(_Cycles(self, seeds[chain]), Partition(*rows(best, chain)[:3]))
+            return work(_Cycles(self, seeds[chain], pace), Partition(*rows(best, chain)[:3]))
 
-        with ThreadPoolExecutor(cores()) as pool:
-            return list(pool.map(of_chain, range(len(seeds))))
+        return side_by_side(of_chain, len(seeds), self.device)
 
 
 class _Cycles:
     """The ways to make another partition from one chain's best. Labels are padded, and numbered with no gaps."""
 
-    def __init__(self, network: _Network, seed: np.ndarray) -> None:
-        self.network, self.generator = network, np.random.default_rng(seed)
+    def __init__(self, network: _Network, seed: np.ndarray, pace: Pace) -> None:
+        self.network, self.generator, self.pace = network, np.random.default_rng(seed), pace
 
-    def begin(self, _: Partition, labels: np.ndarray | None, *, briefly: bool) -> Partition:
+    def begin(self, _: Partition, labels: np.ndarray | None) -> Partition:
         """The given labels, or communities grown from single vertices."""
         if labels is not None:
             return self._scored(self.network.conformed(labels))
-        grown = self._scored(self._grown(self.network.sides, briefly=briefly))
+        grown = self._scored(self._grown(self.network.sides))
         return self._scored(self._settled(grown.labels, self._usable(grown)), grown)
 
     def climb(self, best: Partition) -> Partition:
         """Move larger and larger clusters, and then anneal the vertices."""
         values = self._usable(best)
         return self._scored(self._settled(self._by_levels(best.labels, values), values), best)
+
+    def tidy(self, best: Partition) -> Partition:
+        """The ends of a climb alone: merge communities, and settle the vertices."""
+        values = self._usable(best)
+        merged = self._merged(best.labels, self.network.finest, values, self.pace.greedy)
+        return self._scored(self._settled(merged, values), best)
 
     def divide(self, best: Partition) -> Partition:
         """Cut every community into a few parts, which finds the large groups that faint or dense links hide."""
@@ -190,48 +213,59 @@ class _Cycles:
 
     def finish(self, best: Partition) -> Partition:
         """Polish, fit the hyperparameters closely, and fall back on one community where that is better."""
-        values = self._usable(best)
-        candidates = [best.labels, self._moved(best.labels, self.network.finest, values, GREEDY)]
+        candidates = [best.labels, self._polished(best.labels, self._usable(best))]
         candidates += [np.zeros_like(best.labels)] * (self.network.arcs.known is None)
         return max((self._scored(labels, closely=True) for labels in candidates), key=lambda found: found.log_posterior)
 
     def loosen(self, best: Partition) -> np.ndarray:
         """Labels with every community halved, and merged again where half the prior is enough for that."""
         return self._merged(
-            self._parted(best.labels, 2), self.network.finest, self._usable(best), WEAK_MERGING, best.labels
+            self._parted(best.labels, 2), self.network.finest, self._usable(best), self.pace.weak_merging, best.labels
         )
 
-    def _grown(self, parents: np.ndarray, *, briefly: bool = False) -> np.ndarray:
+    def _grown(self, parents: np.ndarray) -> np.ndarray:
         """Small communities, grown from single vertices within each of the `parents`."""
         finest, values = self.network.finest, self._first_values(fine=True)
-        seeding, merging = BRIEF_GROWTH if briefly else (SEEDING, WEAK_MERGING)
-        labels = self._moved(finest.labels, finest, values, seeding, parents)
-        return self._merged(labels, finest, values, merging, parents)
+        # Seeds need only a few of a vertex's links, so lots can part a dense network among the cores.
+        lots = self._drawn(parents, self.network.shares_for(finest))
+        labels = self._moved(finest.labels, finest, values, self.pace.seeding, lots)
+        return self._merged(labels, finest, values, self.pace.weak_merging, parents)
 
     def _parted(self, parents: np.ndarray, parts: int) -> np.ndarray:
         """Each of the `parents` cut at random into this many parts, among which its vertices then sort themselves."""
-        finest = self.network.finest
-        lots = self.generator.integers(parts, size=len(parents))[finest.labels]
-        labels = self.network.conformed(parents * parts + lots)
-        return self._moved(labels, finest, self._first_values(fine=False), PARTING, parents)
+        labels = self._drawn(parents, parts)
+        return self._moved(labels, self.network.finest, self._first_values(fine=False), PARTING, parents)
+
+    def _drawn(self, parents: np.ndarray, parts: int) -> np.ndarray:
+        """Each of the `parents` cut into this many parts by lot."""
+        if parts == 1:
+            return parents
+        lots = self.generator.integers(parts, size=len(parents))[self.network.finest.labels]
+        return self.network.conformed(parents * parts + lots)
 
     def _first_values(self, *, fine: bool) -> Hyperparameters:
         own = self.network.likelihood.search_start(self.network.arcs, self.generator, fine=fine)
         return Hyperparameters(alpha=FIRST_ALPHA, theta=FIRST_THETA, **own)
 
     def _settled(self, labels: np.ndarray, values: Hyperparameters) -> np.ndarray:
-        return self._moved(labels, self.network.finest, values, SETTLING)
+        return self._moved(labels, self.network.finest, values, self.pace.settling)
+
+    def _polished(self, labels: np.ndarray, values: Hyperparameters) -> np.ndarray:
+        return self._moved(labels, self.network.finest, values, self.pace.greedy)
 
     def _by_levels(self, labels: np.ndarray, values: Hyperparameters) -> np.ndarray:
         """Gather clusters inside each community and move them, again and again; then merge communities."""
         clusters = self.network.finest
         while True:
             larger = self._moved(clusters.labels, clusters, values, GATHERING, labels)
-            fewest, most = LEAST_CLUSTERS_PER_COMMUNITY * labels.max(), SHRINKING_WORTH_A_LEVEL * clusters.labels.max()
+            fewest, most = (
+                self.pace.clusters_per_community * labels.max(),
+                SHRINKING_WORTH_A_LEVEL * clusters.labels.max(),
+            )
             if not fewest < larger.max() < most:
-                return self._merged(labels, clusters, values, GREEDY)
+                return self._merged(labels, clusters, values, self.pace.greedy)
             clusters = self.network.contracted(clusters, larger)
-            labels = self._moved(labels, clusters, values, GREEDY)
+            labels = self._moved(labels, clusters, values, self.pace.greedy)
 
     def _merged(
         self,
@@ -251,14 +285,13 @@ class _Cycles:
     def _tried(self, labels: np.ndarray, best: Partition) -> Partition:
         """Climb from these labels. Then improve the better partition by moving the clusters on which the two agree."""
         values = self._usable(start := self._scored(labels, best))
-        labels = self._by_levels(self._settled(start.labels, values), values)
-        first, second = self._scored(self._moved(labels, self.network.finest, values, GREEDY), start), best
-        if self._is_same(first.labels, second.labels):
-            return best
-        better = max(first, second, key=lambda found: found.log_posterior)
-        shared = self.network.conformed(first.labels.astype(np.int64) * len(first.labels) + second.labels)
+        for step in self._settled, self._by_levels, self._polished:
+            if self._is_same(labels := step(labels, values), best.labels):
+                return best
+        better = max(self._scored(labels, start), best, key=lambda found: found.log_posterior)
+        shared = self.network.conformed(labels.astype(np.int64) * len(labels) + best.labels)
         clusters = self.network.contracted(self.network.finest, shared)
-        crossed = self._scored(self._moved(better.labels, clusters, self._usable(better), GREEDY), better)
+        crossed = self._scored(self._moved(better.labels, clusters, self._usable(better), self.pace.greedy), better)
         return max(better, crossed, key=lambda found: found.log_posterior)
 
     def _is_same(self, labels: np.ndarray, others: np.ndarray) -> bool:
@@ -289,4 +322,7 @@ class _Cycles:
     ) -> np.ndarray:
         network, seed = self.network, self.generator.integers(2**32, size=2, dtype=np.uint32)
         network.check_running()
-        return network.moved(seed, labels, clusters, network.sides if parents is None else parents, values, anneal)
+        move = functools.partial(network.moved, seed, labels, clusters, values=values, anneal=anneal)
+        if parents is None or parents is network.sides or (shares := network.shares_for(clusters)) == 1:
+            return move(network.sides if parents is None else parents)
+        return network.moved_in_shares(shares, move, parents)

@@ -10,7 +10,7 @@ from pypyip_jax.inference.batches import QUICK_OPTIONS, across_chains, rows
 from pypyip_jax.inference.programs import run_compiled
 from pypyip_jax.inference.record import Partition
 from pypyip_jax.kernels.maximise import maximise
-from pypyip_jax.model.arcs import Arcs
+from pypyip_jax.model.arcs import SMALL_ARC_AXES, Arcs
 from pypyip_jax.model.counts import Histogram
 from pypyip_jax.model.density import Tally, tally
 from pypyip_jax.model.hyperparameters import Hyperparameters, Priors
@@ -39,13 +39,17 @@ def score(
     fine = labels.max() > 0.9 * len(labels)
     start = near or Hyperparameters(alpha=1.0, theta=0.9 if fine else 0.1, **likelihood.first_guess(fine=fine))
     padded = np.pad(labels.astype(np.int32), (0, len(arcs.degrees) - len(labels)))
+    climb = priors, jax.tree.map(np.float64, start), ROUGH_STEPS if roughly else STEPS
     with jax.enable_x64(True), jax.default_device(cpu := local_devices("cpu")[0]):
-        # A GPU would need a table of columns × communities, unless a few sums say all about a community.
-        device = min(arcs.degrees.devices(), key=str) if isinstance(likelihood, SumsLikelihood) else cpu
-        summary = rows(jax.device_get(_tally(padded[None], *jax.device_put((arcs, likelihood), device))), 0)
-        summary = jax.tree.map(_with_usual_bins, summary, is_leaf=lambda part: isinstance(part, Histogram))
-        arguments = summary, priors, jax.tree.map(np.float64, start), ROUGH_STEPS if roughly else STEPS
-        found = run_compiled(maximise, "maximise", arguments, (), {cpu}, QUICK_OPTIONS)
+        if len(arcs.heads) <= SMALL_ARC_AXES[-1] and arcs.degrees.devices() == {cpu}:  # a second call would double it
+            arguments: tuple = padded, arcs, likelihood, *climb
+            found = run_compiled(_tally_and_maximise, "score", arguments, (), {cpu}, QUICK_OPTIONS)
+        else:
+            # A GPU would need a table of columns × communities, unless a few sums say all about a community.
+            device = min(arcs.degrees.devices(), key=str) if isinstance(likelihood, SumsLikelihood) else cpu
+            summary = rows(jax.device_get(_tally(padded[None], *jax.device_put((arcs, likelihood), device))), 0)
+            summary = jax.tree.map(_with_usual_bins, summary, is_leaf=lambda part: isinstance(part, Histogram))
+            found = run_compiled(maximise, "maximise", (summary, *climb), (), {cpu}, QUICK_OPTIONS)
     return Partition(labels, *jax.tree.map(float, found))
 
 
@@ -58,6 +62,10 @@ def best_structureless(arcs: Arcs, likelihood: Likelihood, priors: Priors) -> fl
 @across_chains
 def _tally(labels: Any, arcs: Arcs, likelihood: Likelihood) -> Tally:
     return tally(arcs, labels, likelihood=likelihood)
+
+
+def _tally_and_maximise(labels: Any, arcs: Arcs, likelihood: Likelihood, *climb: Any) -> tuple[Hyperparameters, Any]:
+    return maximise(tally(arcs, labels, likelihood=likelihood), *climb)
 
 
 def _with_usual_bins(part: Any) -> Any:

@@ -4,6 +4,7 @@ With one vertex in each cluster this is a sweep, and with one community in each 
 clear has *slack*, and gets no more turns until its neighbours' moves have used that up.
 """
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -20,12 +21,14 @@ from pypyip_jax.model.stores.sums import Sums
 
 CLEAR_LEAD = 5.0  # in units of the temperature; noise overturns it in under one turn of a hundred
 NATS_PER_ARC = 2.0  # about what a neighbour's move can change
+LEFT_OUT = -1
 
 
 class Anneal(NamedTuple):
     """So many sweeps from one temperature to another, and then at most `greedy` sweeps' worth of greedy moves.
 
     The log prior counts with the weight `prior`. If clusters `must_join`, one stays alone only for want of a neighbour.
+    One with the share `at_home` of its arcs in its own community gets no turn until a neighbour moves.
     """
 
     hottest: float = 0.0
@@ -34,6 +37,7 @@ class Anneal(NamedTuple):
     greedy: float = 4.0
     prior: float = 1.0
     must_join: bool = False
+    at_home: float = math.inf
 
 
 class _Node(NamedTuple):
@@ -77,7 +81,7 @@ def move_clusters(
         seed: The source of randomness.
         labels: Each vertex's community, numbered from 0 with no gaps.
         level: The clusters. Each lies within a community.
-        parents: A coarser partition, whose parts no community may mix.
+        parents: A coarser partition, whose parts no community may mix. The part `LEFT_OUT` stays as it is.
         arcs: The network.
         hyperparameters: α, θ and the model's own.
         anneal: The temperatures and the length of the anneal.
@@ -86,10 +90,11 @@ def move_clusters(
     Returns:
         The new labels, numbered from 0 with no gaps.
     """
-    slack, unnumbered = jnp.where(level.held, jnp.inf, -1).astype(jnp.float32), jnp.full(len(labels) + 1, -1, jnp.int32)
+    parents, unnumbered = read(parents, level.members), jnp.full(len(labels) + 1, -1, jnp.int32)
+    slack = jnp.where(level.held | (parents == LEFT_OUT), jnp.inf, -1).astype(jnp.float32)
     start = Communities.uncounted(read(labels, level.members), labels.max() + 1, sums), slack, unnumbered
     rules = Rules(seed, arcs, sums, hyperparameters, None, anneal.prior, anneal.must_join)
-    inputs = level, read(parents, level.members), rules, anneal
+    inputs = level, parents, rules, anneal
     moved = native_loop(jnp.minimum(level.nodes, 1), _work_off, start, inputs, lambda end: end[0].labels)
     return read(moved, level.clusters)
 
@@ -105,13 +110,12 @@ def _work_off(_: Array, start: tuple, level: Level, parents: Array, rules: Rules
         # A node that has no choice yet may get one, so its slack is finite.
         slack = put(slack, node, jnp.where(jnp.isinf(lead), 0, lead - CLEAR_LEAD * temperature).astype(slack.dtype))
 
-        def unsettle(link: Array, slack: Array) -> Array:
-            other, arcs = get(level.links.others, link), total(list(get(level.links.ties, link)))
-            return add(slack, other, -NATS_PER_ARC * (arcs * (get(partition.labels, other) != new)).astype(slack.dtype))
+        def unsettle(other: Array, ties: Array, slack: Array) -> Array:
+            arcs = total(list(ties)) * (get(partition.labels, other) != new)
+            return add(slack, other, -NATS_PER_ARC * arcs.astype(slack.dtype))
 
-        first, end = (get(level.links.starts, each) for each in (node, node + 1))
         matters = (new != old) & ((sweep + 1 < anneal.sweeps) | (most_greedy > 0))
-        return partition, lax.fori_loop(first, jnp.where(matters, end, first), unsettle, slack)
+        return partition, level.links.over(node, unsettle, slack, when=matters)
 
     def one_sweep(carry: tuple) -> tuple:
         sweep, _, turns, greedy_turns, partition, slack = carry
@@ -131,28 +135,34 @@ def _work_off(_: Array, start: tuple, level: Level, parents: Array, rules: Rules
         greedy_turns += (after - turns) * (sweep >= anneal.sweeps)
         return sweep + 1, after > turns, after, greedy_turns, partition, slack
 
-    first = jnp.float32(0), jnp.bool_(True), jnp.int32(0), jnp.int32(0), _counted(start[0], level, parents, rules.sums)
-    partition, slack = lax.while_loop(lambda carry: carry[1], one_sweep, (*first, start[1]))[-2:]
+    counted = _counted(*start[:2], level, parents, rules.sums, anneal.at_home)
+    first = jnp.float32(0), jnp.bool_(True), jnp.int32(0), jnp.int32(0), *counted
+    partition, slack = lax.while_loop(lambda carry: carry[1], one_sweep, first)[-2:]
     labels, numbers, _ = lax.fori_loop(jnp.int32(0), count, _renumber, (partition.labels, start[2], jnp.int32(0)))
     return partition._replace(labels=labels), slack, numbers
 
 
-def _counted(partition: Communities, level: Level, parents: Array, sums: Sums) -> Communities:
-    """These communities with their sums and parents."""
+def _counted(
+    partition: Communities, slack: Array, level: Level, parents: Array, sums: Sums, at_home: Array
+) -> tuple[Communities, Array]:
+    """These communities with their sums and parents, and the slack with a little for the nodes that are at home."""
 
     @in_order
-    def count_in(node: Array, by_slot: tuple[Array, Array]) -> tuple[Array, Array]:
-        slot = get(partition.labels, node)
+    def count_in(node: Array, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        (by_slot, own_parents, slack), slot = carry, get(partition.labels, node)
 
-        def if_inside(other: Array, ties: Array, inside: Array) -> Array:
-            return inside + ties * (get(partition.labels, other) == slot)
+        def count(other: Array, ties: Array, so_far: tuple[Array, Array]) -> tuple[Array, Array]:
+            return so_far[0] + ties * (get(partition.labels, other) == slot), so_far[1] + total(list(ties))
 
-        inside = level.links.over(node, if_inside, jnp.zeros(sums.kinds, jnp.int32)).astype(float)
-        row = sums.linked(get(level.own, node), inside / 2)
-        return add(by_slot[0], slot, row), put(by_slot[1], slot, get(parents, node))
+        parent, none = get(parents, node), (jnp.zeros(sums.kinds, jnp.int32), jnp.int32(0))
+        inside, arcs = level.links.over(node, count, none, when=parent != LEFT_OUT)
+        row = sums.linked(get(level.own, node), inside.astype(float) / 2)
+        rests = (total(list(inside)) >= at_home * jnp.maximum(arcs, 1)).astype(slack.dtype)
+        return add(by_slot, slot, row), put(own_parents, slot, parent), add(slack, node, rests)
 
-    by_slot, own_parents = lax.fori_loop(jnp.int32(0), level.nodes, count_in, (partition.by_slot, partition.parents))
-    return partition._replace(by_slot=by_slot, parents=own_parents)
+    start = partition.by_slot, partition.parents, slack
+    by_slot, own_parents, slack = lax.fori_loop(jnp.int32(0), level.nodes, count_in, start)
+    return partition._replace(by_slot=by_slot, parents=own_parents), slack
 
 
 def _renumber(node: Array, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:

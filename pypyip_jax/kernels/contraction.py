@@ -1,7 +1,7 @@
 """The network with each cluster contracted to one *node*, so that moving it costs its links to other clusters alone."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jax import lax
@@ -21,13 +21,15 @@ class NodeLinks(NamedTuple):
     others: Int[Array, "links"]
     ties: Int[Array, "links kinds"]  # the arcs there and back
 
-    def over[State](self, node: Array, step: Callable[[Array, Array, State], State], state: State) -> State:
-        """Fold `step(node at the other end, arcs by kind, state)` over a node's links."""
+    def over[State](
+        self, node: Array, step: Callable[[Array, Array, State], State], state: State, *, when: Any = 1
+    ) -> State:
+        """Fold `step(node at the other end, arcs by kind, state)` over a node's links, `when` that is true."""
 
         def one(link: Array, state: State) -> State:
             return step(get(self.others, link), get(self.ties, link), state)
 
-        return lax.fori_loop(get(self.starts, node), get(self.starts, node + 1), one, state)
+        return lax.fori_loop(get(self.starts, node), get(self.starts, node + when), one, state)
 
 
 class Level(NamedTuple):

@@ -68,9 +68,9 @@ def _could_be(table: Table) -> tuple[bool, bool]:
 def titles_name_ends(table: Table) -> bool:
     """Whether titles mark an edge list. The columns of a matrix may well be called A and B, or sp1 and sp2."""
     for pair in find_title_pairs(table.titles):
-        kinds = table.kinds[:, pair.places]
         if pair.name_vertices and not pair.counted:
             return True
+        kinds = table.kinds[:, pair.places]
         plain = pair.name_vertices and (pair.stem or table.titles[pair.places[0]] in ("i", "u"))
         if (plain or not pair.counted) and np.isin(kinds, GAPS).mean() < 0.35 and np.isin(kinds, (NUMBER, TEXT)).any():
             return True
