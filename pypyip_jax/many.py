@@ -14,10 +14,11 @@ import loky
 from pypyip_jax.api import Fit, fit
 from pypyip_jax.display.progress import progress_bar
 from pypyip_jax.errors import InputError
-from pypyip_jax.inference.backend import LEAST_WORK_FOR_ACCELERATOR, cores, most_work_of
+from pypyip_jax.inference.backend import LEAST_WORK_FOR_ACCELERATOR, most_work_of
 from pypyip_jax.inference.memory import processes_that_fit
 from pypyip_jax.inference.record import Record
 from pypyip_jax.inference.settings import USUAL_CHAINS
+from pypyip_jax.inference.threads import cores
 from pypyip_jax.network.network import Network
 from pypyip_jax.network.readers.common.links import ReadOptions
 from pypyip_jax.network.readers.read import read_network

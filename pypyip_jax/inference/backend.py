@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import os
 import queue
 import threading
 from collections.abc import Callable, Sequence
@@ -17,6 +16,7 @@ from pypyip_jax.inference import hosts
 from pypyip_jax.inference.batches import everywhere
 from pypyip_jax.inference.memory import Memory
 from pypyip_jax.inference.programs import bound_compiled_code
+from pypyip_jax.inference.threads import cores
 from pypyip_jax.kernels.blocks import chromatic_blocks, stale_blocks
 from pypyip_jax.kernels.gibbs import Schedule
 from pypyip_jax.kernels.sequential import Sequential
@@ -246,21 +246,3 @@ def _next_of(finished: queue.SimpleQueue[Future], meanwhile: Callable[[], None])
         with contextlib.suppress(queue.Empty):
             return finished.get(timeout=SECONDS_BETWEEN_LOOKS)
         meanwhile()
-
-
-def cores() -> int:
-    """The processor cores that this process may use."""
-    return os.process_cpu_count() or 1
-
-
-def side_by_side[Result](work: Callable[[int], Result], count: int, device: Any) -> list[Result]:
-    """`work` of each number below `count`, on all cores, with 64-bit types enabled."""
-
-    def scoped(number: int) -> Result:
-        with jax.enable_x64(True), jax.default_device(device):
-            return work(number)
-
-    if count == 1:
-        return [scoped(0)]
-    with ThreadPoolExecutor(cores()) as pool:
-        return list(pool.map(scoped, range(count)))

@@ -74,6 +74,11 @@ class Sampler:
             state |= Atlas.empty(chains, len(self.backend.arcs.degrees)).leaves()
         return Chains(0, state, np.full(chains, self.capacity or 0), Draws.none(chains, self.backend.vertices))
 
+    def rehearse(self, starts: dict[str, np.ndarray]) -> None:
+        """Compile what chains with such `starts` will need, unless they scout."""
+        state = self._restore(self.start(0, starts).state)
+        self._call((state, None), self.capacity, self.schedule, self.mix, 0, 0)
+
     def advance(self, chains: Chains, sweeps: int, report: Callable[[float], None]) -> Chains:
         """Run the chains for this many more sweeps."""
         first, end, warmup = chains.sweeps, chains.sweeps + sweeps, self.sampling.warmup

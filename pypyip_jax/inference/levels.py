@@ -8,10 +8,11 @@ import jax
 import numpy as np
 import pandas as pd
 
-from pypyip_jax.inference.backend import Backend, local_devices, side_by_side
+from pypyip_jax.inference.backend import Backend, local_devices
 from pypyip_jax.inference.batches import options_for
 from pypyip_jax.inference.cycles import conformed
 from pypyip_jax.inference.programs import run_compiled
+from pypyip_jax.inference.threads import side_by_side
 from pypyip_jax.kernels.cluster_passes import move_clusters_at_once
 from pypyip_jax.kernels.clusters import LEFT_OUT, Anneal, move_clusters
 from pypyip_jax.kernels.contraction import Level, contract, first_level

@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from pypyip_jax.inference.backend import Backend, side_by_side
+from pypyip_jax.inference.backend import Backend
 from pypyip_jax.inference.batches import Streams, join, rows
 from pypyip_jax.inference.cycles import FIRST_ALPHA, FIRST_THETA
 from pypyip_jax.inference.journal import Candidates, Journal
 from pypyip_jax.inference.levels import Clusters, Levels
 from pypyip_jax.inference.record import Partition
 from pypyip_jax.inference.scoring import score
+from pypyip_jax.inference.threads import side_by_side
 from pypyip_jax.kernels.clusters import Anneal
 from pypyip_jax.model.hyperparameters import Hyperparameters
 

@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from concurrent import futures
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, NamedTuple
 
@@ -23,9 +23,10 @@ from pypyip_jax.inference.multilevel import loosened
 from pypyip_jax.inference.problem import Problem
 from pypyip_jax.inference.record import Partition, Run, Searches
 from pypyip_jax.inference.scoring import best_structureless, score
-from pypyip_jax.inference.scouting import rounds_for
+from pypyip_jax.inference.scouting import FEWEST_VERTICES, rounds_for
 from pypyip_jax.inference.search import SearchSettings, effort_for, search
 from pypyip_jax.inference.settings import USUAL_CHAINS, Settings
+from pypyip_jax.inference.threads import in_background, side_by_side
 from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.likelihood import Likelihood
 
@@ -91,12 +92,23 @@ class Runner:
     @functools.cached_property
     def _no_structure(self) -> tuple[Future[float], Future[Partition]]:
         """The scores that structure must beat. Asking starts them in the background, where they compile."""
-        problem, background = self.problem, ThreadPoolExecutor(1)
+        problem = self.problem
         sides = np.zeros(self.backend.vertices, bool) if problem.sides is None else problem.sides
-        own_forms = background.submit(best_structureless, self.backend.arcs, problem.likelihood, problem.priors)
-        together = background.submit(self._score, (sides != sides[0]).astype(np.int32))
-        background.shutdown(wait=False)
-        return own_forms, together
+        own_forms = in_background(best_structureless, self.backend.arcs, problem.likelihood, problem.priors)
+        return own_forms, in_background(self._score, (sides != sides[0]).astype(np.int32))
+
+    @functools.cached_property
+    def _rehearsal(self) -> Future | None:
+        """On a small network, compile the chains beside the search. Their shapes then do not depend on its result."""
+        backend = self.backend
+        is_foreseen = backend.links_inward and not backend.parallel and backend.vertices < FEWEST_VERTICES
+        if not (self.settings.draws and is_foreseen) or (self.choosing and self.problem.network.two_mode):
+            return None
+        apart = Backend(backend.arcs, backend.devices, backend.likelihood, backend.priors)  # whose jobs end apart
+        sampler = Sampler(apart, self._sampling(scouting=0), 1, None)
+        starts = {name: np.array([own.start]) for name, own in backend.likelihood.declared.items()}
+        starts["labels"] = backend.padded(np.zeros((1, 1)))
+        return in_background(side_by_side, lambda _: sampler.rehearse(starts), 1, backend.device)
 
     def _score(self, labels: np.ndarray) -> Partition:
         return score(self.backend.arcs, self.backend.likelihood, self.backend.priors, labels)
@@ -142,6 +154,7 @@ class Runner:
             _ = self._no_structure
         if self.settings.start != "search":
             return
+        _ = self._rehearsal
         try:
             self._search(monitor, climbs)
         except CpuSearchesBetterError:
@@ -164,9 +177,9 @@ class Runner:
     @contextmanager
     def glancing(self, monitor: Monitor, climbs: int) -> Iterator[Callable[[], Partition | None]]:
         """Begin a `glance` in the background, and give the function that waits for it. It ends with the block."""
-        background, shares = ThreadPoolExecutor(1), list[float]()
+        shares = list[float]()
         quiet = Monitor(lambda *_: nullcontext(shares.append), deadline=monitor.deadline)
-        found = background.submit(self.glance, quiet, climbs)
+        found = in_background(self.glance, quiet, climbs)
 
         def wait() -> Partition | None:
             with monitor.progress(f"trying {self.problem.model.name}", 1) as advance:
@@ -181,7 +194,6 @@ class Runner:
             yield wait
         finally:
             self._abandoned = not found.done()
-            background.shutdown(wait=False)
 
     def so_far(self) -> Run | None:
         """The run as it stands, or None until there is a partition to show."""
@@ -296,8 +308,7 @@ class Runner:
         scouting = 0
         if self.searches is not None and settings.split_merge:
             scouting = rounds_for(backend, settings.chains or 0, warmup, int(self.searches.found.communities.max()))
-        inner = INNER_KERNELS[settings.hyperparameter_kernel]
-        sampling = Sampling(warmup, settings.split_merge, inner, scouting=scouting)
+        sampling = self._sampling(scouting)
         with self._stage("sampling", (settings.chains or 0) * remaining, monitor) as advance:
             sampler = Sampler(backend, sampling, settings.chains or 0, backend.capacity_for(communities, for_long=True))
             fresh = sampler.start(settings.seed, starts)
@@ -314,6 +325,11 @@ class Runner:
                 self.chains = sampler.advance(self.chains, sweeps, advance)
                 speed = sweeps / (time.perf_counter() - began)
                 monitor.milestone()
+
+    def _sampling(self, scouting: int) -> Sampling:
+        settings = self.settings
+        inner = INNER_KERNELS[settings.hyperparameter_kernel]
+        return Sampling(settings.warmup or 0, settings.split_merge, inner, scouting=scouting)
 
     def _starts(self) -> tuple[dict[str, np.ndarray], int]:
         """NumPyro's `init_params` by chain, and the most communities that they hold."""

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from scipy import sparse, stats
+import scipy  # which loads the slow `stats` only when it is used
+from scipy import sparse
 
 from pypyip_jax.errors import InputError
 from pypyip_jax.inference.problem import Problem
@@ -160,4 +161,4 @@ def _quantities(labels: np.ndarray, hyperparameters: Hyperparameters) -> dict[st
     """The variables of the group `posterior`, for one partition."""
     sizes = np.bincount(labels)
     values = {name: float(value) for name, value in hyperparameters.by_name().items()}
-    return values | {"communities": len(sizes), "effective_communities": np.exp(stats.entropy(sizes))}
+    return values | {"communities": len(sizes), "effective_communities": np.exp(scipy.stats.entropy(sizes))}

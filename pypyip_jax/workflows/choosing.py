@@ -12,7 +12,7 @@ from typing import Any
 
 import jax
 import numpy as np
-from scipy import stats
+import scipy  # which loads the slow `stats` only when it is used
 
 from pypyip_jax.errors import InputError
 from pypyip_jax.inference.block_gain import BlockModel
@@ -176,7 +176,7 @@ class _Contest:
             gains.append(runner.gain())
             if copy and (evidences[-1] >= evidences[0] or np.sum(np.array(gains[1:]) >= gains[0]) > COPIES // 4):
                 return False
-        spread = stats.median_abs_deviation(gains[1:], scale="normal")
+        spread = scipy.stats.median_abs_deviation(gains[1:], scale="normal")
         return bool(gains[0] > np.median(gains[1:]) + STANDARD_DEVIATIONS * spread)
 
     def _runner(self, model: Likelihood) -> Runner:

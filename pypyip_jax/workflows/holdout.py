@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, stats
+import scipy  # which loads the slow `stats` only when it is used
+from scipy import sparse
 
 from pypyip_jax.errors import InputError
 from pypyip_jax.inference.problem import Problem
@@ -141,7 +142,7 @@ def _trial(problem: Problem, settings: Settings, split: Split, *, choosing: bool
     assert run is not None
     ensemble = Ensemble(Record(problem, run, "", {}))
     scorer, hidden, absent = LinkScorer(ensemble), split.hidden.shape[1], split.absent.shape[1]
-    ranks = stats.rankdata(scorer.score(*np.hstack([split.hidden, split.absent])))
+    ranks = scipy.stats.rankdata(scorer.score(*np.hstack([split.hidden, split.absent])))
     auc = (ranks[:hidden].mean() - (hidden + 1) / 2) / absent if absent else np.nan
     plain = LinkScorer(Ensemble(Record(problem, run._replace(best=runner.together, chains=None), "", {})))
     own, without = (np.log(each.chances(*split.hidden)).mean(axis=0) for each in (scorer, plain))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from pypyip_jax.inference.backend import cores
+from pypyip_jax.inference.threads import cores
 from pypyip_jax.model.catalogue import MODELS
 
 pytestmark = pytest.mark.skipif(cores() < 2, reason="on one core XLA gives up no loop")
