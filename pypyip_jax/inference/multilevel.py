@@ -18,6 +18,7 @@ from pypyip_jax.inference.levels import Clusters, Levels
 from pypyip_jax.inference.record import Partition
 from pypyip_jax.inference.scoring import score
 from pypyip_jax.inference.threads import side_by_side
+from pypyip_jax.inference.spectral import spectral_parts
 from pypyip_jax.kernels.clusters import Anneal
 from pypyip_jax.model.hyperparameters import Hyperparameters
 
@@ -52,6 +53,7 @@ CLEAR_GAIN_PER_ARC = 1 / 6  # nats
 HURRIED_TOLERANCE, HURRIED_PATIENCE, WORK_OF_HURRIED_KICKS = 0.1, 4, 150_000
 TIDY_TOLERANCE = 0.01
 FEW_VERTICES = 256  # on which one round of kicks finds what more would
+VERTICES_OF_SPECTRAL_STARTS = 1000  # on fewer, random cuts find the same
 CHAINS_PER_UNSPLIT_START = 4
 SPLIT_SHARES, KICK_THETAS = (0.1, 0.3, 1.0), (0.0, 0.7)
 FIRST_PARTS, WHOLE_PARTS, KICK_PARTS = 4, 8, (0, 2, 3, 8)  # 0 grows them from single vertices
@@ -85,8 +87,11 @@ def search_by_levels(
         before, scores = scores, journal.read(journal.trail.bests[place].log_posterior)
         return bool((scores - before > tolerance * np.maximum(np.abs(scores), 1)).any())
 
+    def is_clear() -> bool:
+        return bool(scores.min() > CLEAR_GAIN_PER_ARC * network.arc_count)
+
     def hurries() -> bool:
-        return may_hurry and bool(scores.min() > CLEAR_GAIN_PER_ARC * network.arc_count)
+        return may_hurry and is_clear()
 
     pace = BRISK if may_hurry and backend.work > WORK_OF_HURRIED_KICKS else THOROUGH
     attempt(functools.partial(_Cycles.begin, labels=start))
@@ -100,6 +105,8 @@ def search_by_levels(
             break
         if climb == 0 and not hurries():
             pace = THOROUGH
+            if backend.vertices > VERTICES_OF_SPECTRAL_STARTS and not is_clear():
+                gained |= attempt(_Cycles.divide_by_spectrum, CLIMB_TOLERANCES * tolerance)
             gained |= attempt(_Cycles.divide_whole, CLIMB_TOLERANCES * tolerance)
         if not (gained or attempt(_Cycles.divide, CLIMB_TOLERANCES * tolerance)):
             break
@@ -189,6 +196,13 @@ class _Cycles:
         """Cut the whole network into a few parts. Where groups are huge, those grown from single vertices mix them."""
         return self._tried(self._parted(self.network.sides, WHOLE_PARTS), best)
 
+    def divide_by_spectrum(self, best: Partition) -> Partition:
+        """Cut the whole network by its eigenvectors, which finds large groups of vertices with few links."""
+        if (parts := spectral_parts(self.network.arcs, self.generator)) is None:
+            return best
+        few, many = map(self.network.conformed, parts)
+        return self._tried(self._sorted(many), self._tried(few, best))
+
     def split(self, best: Partition) -> Partition:
         """Cut some communities into a few parts, or grow communities afresh inside them."""
         chosen, parts = self.generator.random(best.labels.max() + 1), self.generator.choice(KICK_PARTS)
@@ -234,8 +248,11 @@ class _Cycles:
 
     def _parted(self, parents: np.ndarray, parts: int) -> np.ndarray:
         """Each of the `parents` cut at random into this many parts, among which its vertices then sort themselves."""
-        labels = self._drawn(parents, parts)
-        return self._moved(labels, self.network.finest, self._first_values(fine=False), PARTING, parents)
+        return self._sorted(self._drawn(parents, parts), parents)
+
+    def _sorted(self, parts: np.ndarray, parents: np.ndarray | None = None) -> np.ndarray:
+        """The labels once the vertices have sorted themselves among these parts, by their links alone."""
+        return self._moved(parts, self.network.finest, self._first_values(fine=False), PARTING, parents)
 
     def _drawn(self, parents: np.ndarray, parts: int) -> np.ndarray:
         """Each of the `parents` cut into this many parts by lot."""
