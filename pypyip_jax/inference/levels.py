@@ -38,8 +38,10 @@ class Levels:
     Labels are padded, and numbered with no gaps. Every method needs 64-bit types.
     """
 
-    def __init__(self, backend: Backend, *, has_all_cores: bool = False) -> None:
-        self.backend, self.has_all_cores = backend, has_all_cores
+    def __init__(
+        self, backend: Backend, check_running: Callable[[], None] = lambda: None, *, has_all_cores: bool = False
+    ) -> None:
+        self.backend, self.check_running, self.has_all_cores = backend, check_running, has_all_cores
         self.device = backend.device if backend.searches_in_passes else local_devices("cpu")[0]
         self.arcs, self.likelihood = jax.device_put((backend.arcs, backend.likelihood), self.device)
         known, self.arc_count = self.arcs.known, int(np.asarray(self.arcs.column_starts)[-1])
@@ -66,14 +68,25 @@ class Levels:
         seed: np.ndarray,
         labels: np.ndarray,
         clusters: Clusters,
-        parents: np.ndarray,
+        parents: np.ndarray | None,
         values: Hyperparameters,
         anneal: Anneal,
     ) -> np.ndarray:
-        """The labels after `move_clusters`, or its like in passes."""
-        move: Any = move_clusters if clusters.level else move_clusters_at_once
+        """The labels after `move_clusters`, or its like in passes. The `parents` are by default the sides."""
+        step: Any = move_clusters if clusters.level else move_clusters_at_once
         rules = self.arcs, *jax.tree.map(np.float32, (values, anneal)), self._prepared[0]
-        return np.asarray(self._run(move, seed, labels, clusters.level or clusters.labels, parents, *rules))
+
+        def within(parents: np.ndarray) -> np.ndarray:
+            self.check_running()
+            return np.asarray(self._run(step, seed, labels, clusters.level or clusters.labels, parents, *rules))
+
+        if parents is None or (count := self.shares_for(clusters)) == 1 or not parents.any():
+            return within(self.sides if parents is None else parents)
+        # What happens in one parent hardly touches another, so shares of them can run side by side.
+        work = np.bincount(parents, np.asarray(self.arcs.degrees) + 1)
+        shares = ((work.cumsum() - work / 2) * count / work.sum()).astype(np.int32)[parents]
+        moved = side_by_side(lambda share: within(np.where(shares == share, parents, LEFT_OUT)), count, self.device)
+        return self.conformed(np.choose(shares, moved) * count + shares)
 
     def shares_for(self, clusters: Clusters) -> int:
         """Among how many cores moving these clusters is worth sharing. It never depends on how many there are."""
@@ -82,13 +95,6 @@ class Levels:
         links = int(np.asarray(clusters.level.links.starts)[clusters.labels.max() + 1])
         worth = links // (LINKS_PER_SHARE + LINKS_PER_SHARE_AND_VERTEX * self.backend.vertices)
         return 1 << max(min(worth, MOST_SHARES).bit_length() - 1, 0)
-
-    def moved_in_shares(self, count: int, move: Callable[[np.ndarray], np.ndarray], parents: np.ndarray) -> np.ndarray:
-        """The labels after `move(parents)`, for which this many shares of the parents run side by side."""
-        work = np.bincount(parents, np.asarray(self.arcs.degrees) + 1)
-        shares = ((work.cumsum() - work / 2) * count / work.sum()).astype(np.int32)[parents]
-        moved = side_by_side(lambda share: move(np.where(shares == share, parents, LEFT_OUT)), count, self.device)
-        return self.conformed(np.choose(shares, moved) * count + shares)
 
     @functools.cached_property
     def _prepared(self) -> tuple[Sums, Level | None]:

@@ -135,7 +135,7 @@ def _work_off(_: Array, start: tuple, level: Level, parents: Array, rules: Rules
         greedy_turns += (after - turns) * (sweep >= anneal.sweeps)
         return sweep + 1, after > turns, after, greedy_turns, partition, slack
 
-    counted = _counted(*start[:2], level, parents, rules.sums, anneal.at_home)
+    counted = _counted(start[0], start[1], level, parents, rules.sums, anneal.at_home)
     first = jnp.float32(0), jnp.bool_(True), jnp.int32(0), jnp.int32(0), *counted
     partition, slack = lax.while_loop(lambda carry: carry[1], one_sweep, first)[-2:]
     labels, numbers, _ = lax.fori_loop(jnp.int32(0), count, _renumber, (partition.labels, start[2], jnp.int32(0)))

@@ -4,12 +4,15 @@ import jax
 import networkx as nx
 import numpy as np
 import pytest
+from sklearn.metrics import adjusted_rand_score
 
 import pypyip_jax as pp
+from pypyip_jax.inference import levels, threads
 from pypyip_jax.inference.problem import pose
 from pypyip_jax.inference.run import Monitor, Runner
 from pypyip_jax.inference.settings import Settings
-from pypyip_jax.kernels.clusters import Anneal, move_clusters
+from pypyip_jax.inference.spectral import spectral_parts
+from pypyip_jax.kernels.clusters import LEFT_OUT, Anneal, move_clusters
 from pypyip_jax.kernels.contraction import contract, first_level
 from pypyip_jax.model import Assortative
 from pypyip_jax.model.stores.sums import Sums
@@ -23,10 +26,10 @@ def fit(network, **options):
 
 
 @jax.jit
-def move(labels, clusters, arcs, values, anneal, likelihood):
+def move(labels, clusters, arcs, values, anneal, likelihood, parent=0):
     sums = Sums.of(likelihood, arcs)
     level = contract(first_level(arcs, sums), clusters, sums)
-    return move_clusters(np.uint32([1, 2]), labels, level, 0 * labels, arcs, values, anneal, sums)
+    return move_clusters(np.uint32([1, 2]), labels, level, 0 * labels + parent, arcs, values, anneal, sums)
 
 
 @pytest.mark.parametrize("target", ["assortative, repeats", "assortative, out", "assortative, signed"])
@@ -64,12 +67,24 @@ def test_a_greedy_move_of_a_cluster_is_the_best_by_enumeration(float64, on_cpu, 
     for labels in oracle.partitions(vertices).astype(np.int32):
         moving = (labels == 0) & (np.cumsum(labels == 0) <= 2)
         clusters = np.where(moving, 0, np.cumsum(~moving)).astype(np.int32)
-        one_turn = Anneal(*np.float32([0, 0, 0, 1.5 / (clusters.max() + 1), 1, 0]))
+        one_turn = Anneal(*np.float32([0, 0, 0, 1.5 / (clusters.max() + 1), 1, 0, np.inf]))
         moved = np.asarray(move(labels, clusters, arcs, values, one_turn, likelihood))
         options = [score(np.where(moving, label, labels)) for label in range(vertices + 1)]
         tried = [0, vertices, *labels[(links + links.T)[moving].any(axis=0)]]
         assert max(options[label] for label in tried) - 1e-4 < score(moved) < max(options) + 1e-4
         assert oracle.same_partition(moved[~moving], labels[~moving])
+
+
+@pytest.mark.parametrize(
+    ("at_home", "left_out", "moves"), [(np.inf, False, True), (0, False, False), (np.inf, True, False)]
+)
+def test_clusters_that_are_at_home_or_left_out_stay(float64, on_cpu, at_home, left_out, moves):
+    evidence, own, _ = TARGETS["assortative, repeats"]
+    arcs, likelihood = models.arcs_of(evidence), models.likelihood_for(own, evidence)
+    values, anneal = models.hyperparameters_of(ALPHA, THETA, own, np.float32), Anneal(must_join=True, at_home=at_home)
+    alone = np.arange(len(evidence.heads), dtype=np.int32)
+    moved = move(alone, alone, arcs, values, Anneal(*np.float32(anneal)), likelihood, LEFT_OUT * left_out)
+    assert oracle.same_partition(np.asarray(moved), alone) != moves
 
 
 def test_the_log_posterior_is_the_gain_over_the_degrees(lesmis):
@@ -92,14 +107,51 @@ def test_the_search_ends_no_worse_than_the_planted_groups(groups, size, inside, 
     assert fit(network).log_posterior > from_truth.log_posterior - 0.01 > 0
 
 
-def test_two_huge_groups_are_found():
-    """Communities that grow from single vertices mix the two, and then fall back on one for all."""
-    generator, half = np.random.default_rng(0), 20_000
-    sources = generator.integers(2 * half, size=20 * half)
-    targets = 2 * generator.integers(half, size=len(sources)) + (sources + (generator.random(len(sources)) < 0.2)) % 2
-    labels = fit((sources, targets)).labels
-    assert labels.nunique() == 2
-    assert abs(np.corrcoef(labels, labels.index % 2)[0, 1]) > 0.98
+def huge_groups(groups, degree, mixing):
+    """The ends of links among 40,000 vertices, whose group is their number's remainder."""
+    generator, vertices = np.random.default_rng(0), 40_000
+    sources, anywhere = generator.integers(vertices, size=(2, vertices * degree // 2))
+    inside = anywhere - anywhere % groups + sources % groups
+    return sources, np.where(generator.random(len(sources)) < mixing, anywhere, inside)
+
+
+@pytest.mark.parametrize(("groups", "mixing"), [(2, 0.4), (8, 0.4), (100, 0.55)])
+def test_huge_groups_of_vertices_with_few_links_are_found(groups, mixing):
+    """Communities that grow from single vertices mix them, and then fall back on one for all."""
+    network = pp.read_network(huge_groups(groups, 10, mixing))
+    from_truth = fit(network, start={vertex: vertex % groups for vertex in network.names}, time_budget=1e-9)
+    found = fit(network)
+    assert found.labels.nunique() == groups
+    assert found.log_posterior > from_truth.log_posterior > 0
+
+
+def test_a_search_in_shares_finds_the_groups_whatever_the_number_of_cores(monkeypatch):
+    network, counts, found = pp.read_network(huge_groups(100, 10, 0.2)), [], []
+    monkeypatch.setattr(levels, "LINKS_PER_SHARE_AND_VERTEX", 0)
+    monkeypatch.setattr(levels, "LINKS_PER_SHARE", 150_000)
+    monkeypatch.setattr(levels, "side_by_side", lambda *given: counts.append(given[1]) or threads.side_by_side(*given))
+    for cores in 1, 3:
+        monkeypatch.setattr(threads, "cores", lambda cores=cores: cores)
+        found.append(fit(network).labels)
+    assert max(counts) == 2
+    assert found[0].equals(found[1])
+    assert adjusted_rand_score(found[0], found[0].index % 100) > 0.98
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [
+        nx.star_graph(300),
+        nx.path_graph(300),
+        nx.complete_graph(300),
+        nx.Graph((end, end + 1) for end in range(0, 300, 2)),
+    ],
+    ids=["star", "path", "complete", "pairs"],
+)
+def test_a_degenerate_spectrum_gives_labels_or_none(graph):
+    [problem] = pose(graph, [Assortative()])
+    parts = spectral_parts(problem.arcs(), np.random.default_rng(0))
+    assert parts is None or np.shape(parts) == (2, len(graph))
 
 
 def test_layers_that_run_against_the_groups_and_negative_links():
