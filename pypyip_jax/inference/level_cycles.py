@@ -20,23 +20,21 @@ class Pace(NamedTuple):
     weak_merging: Anneal
     greedy: Anneal
     settling: Anneal
-    clusters_per_community: float  # at which a climb stops gathering
 
 
 # The whole prior would let one community swallow the rest before the links had formed any. And where
 # degrees are high, a vertex would stay alone rather than make a pair, though a larger community would gain.
 SEEDING = Anneal(0.7, 0.7, sweeps=6, greedy=1, prior=0.5, must_join=True)
-THOROUGH = Pace(SEEDING, Anneal(prior=SEEDING.prior), Anneal(), Anneal(1.0, 0.3, sweeps=6), 1.25)
+THOROUGH = Pace(SEEDING, Anneal(prior=SEEDING.prior), Anneal(), Anneal(1.0, 0.3, sweeps=6))
 BRISK = Pace(
     seeding=SEEDING._replace(sweeps=3, greedy=0),
     weak_merging=THOROUGH.weak_merging._replace(greedy=1),
     greedy=Anneal(greedy=1.5, at_home=0.75),
-    settling=Anneal(greedy=1.5, at_home=0.6),
-    clusters_per_community=3,
+    settling=Anneal(0.7, 0.3, sweeps=2, greedy=1, at_home=0.6),
 )
 GATHERING = Anneal(0.1, 0.1, sweeps=1, greedy=0, prior=0, must_join=True)
 PARTING = Anneal(0.3, 0.1, sweeps=6, greedy=2, prior=0, must_join=True)
-SHRINKING_WORTH_A_LEVEL = 0.9
+SHRINKING_WORTH_A_LEVEL, LEAST_CLUSTERS_PER_COMMUNITY = 0.9, 1.25
 SPLIT_SHARES, KICK_THETAS = (0.1, 0.3, 1.0), (0.0, 0.7)
 FIRST_PARTS, WHOLE_PARTS, KICK_PARTS = 4, 8, (0, 2, 3, 8)  # 0 grows them from single vertices
 
@@ -153,7 +151,7 @@ class Cycles:
         clusters = self.network.finest
         while True:
             larger = self._moved(clusters.labels, clusters, values, GATHERING, labels)
-            fewest = self.pace.clusters_per_community * labels.max()
+            fewest = LEAST_CLUSTERS_PER_COMMUNITY * labels.max()
             if not fewest < larger.max() < SHRINKING_WORTH_A_LEVEL * clusters.labels.max():
                 return self._merged(labels, clusters, values, self.pace.greedy)
             clusters = self.network.contracted(clusters, larger)

@@ -63,7 +63,8 @@ def search_by_levels(
     def hurries() -> bool:
         return may_hurry and is_clear()
 
-    pace = BRISK if may_hurry and backend.work > WORK_OF_HURRIED_KICKS else THOROUGH
+    # Passes are cheap, and a few of them leave more undone than a few turns.
+    pace = BRISK if may_hurry and backend.work > WORK_OF_HURRIED_KICKS and not backend.searches_in_passes else THOROUGH
     attempt(functools.partial(Cycles.begin, labels=start))
     kicks //= 1 if may_hurry else KICK_COST  # without chains, there is only this one search
     for climb in range(MOST_CLIMBS):
