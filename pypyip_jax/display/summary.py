@@ -12,7 +12,7 @@ from pypyip_jax.posterior.counting import count_communities
 from pypyip_jax.posterior.estimates import Estimates
 from pypyip_jax.posterior.grades import trusted_communities
 from pypyip_jax.posterior.levels import as_levels, find_jumps
-from pypyip_jax.posterior.linkage import MOST_COMMUNITIES, Linkage, Links
+from pypyip_jax.posterior.linkage import MOST_COMMUNITIES, Linkage, Wiring
 
 COMMUNITIES_SHOWN = 10
 MEMBERS_SHOWN = 4
@@ -75,7 +75,7 @@ def broader_levels(fit: Estimates) -> str:
         offer = "For fewer, broader communities, `cut(n)` (--communities n) gives n"
         can_list = ensemble.communities <= MOST_COMMUNITIES
         offer += ", and `hierarchy.levels` lists any clear levels." if can_list else "."
-    elif levels := as_levels(find_jumps(Linkage(Links(problem), ensemble.labels))).index[:LEVELS_SHOWN].tolist():
+    elif levels := as_levels(find_jumps(Linkage(Wiring(problem), ensemble.labels))).index[:LEVELS_SHOWN].tolist():
         others = f", or into {' or '.join(f'{level:,}' for level in levels[1:])}" if levels[1:] else ""
         return (
             f"The communities fall into {levels[0]:,} broader groups{others}: "

@@ -15,7 +15,7 @@ from pypyip_jax.model.predictor import DEGREE_SMOOTHING, Grouping, Predictor, Pr
 from pypyip_jax.model.shrinkage import Kind, Shrinkage
 from pypyip_jax.model.simulate import simulate_arcs
 from pypyip_jax.model.stores.sums import Community
-from pypyip_jax.network.columns import Evidence, Links, sent_and_received
+from pypyip_jax.network.columns import Evidence, ListedArcs, sent_and_received
 
 FEWEST_SLOTS = 64  # so that the draws share compiled code
 
@@ -62,7 +62,7 @@ class AssortativePredictor(Predictor):
         scores[rows[kept], linked[kept]] = near[kept]
         return scores / (1 + self._links.mirrored)
 
-    def log_left_out(self, links: Links, labels: np.ndarray, hyperparameters: Hyperparameters) -> np.ndarray:
+    def log_left_out(self, links: ListedArcs, labels: np.ndarray, hyperparameters: Hyperparameters) -> np.ndarray:
         """The exact conditional: the degrees follow the link as it moves, so they do not give its target away.
 
         The likelihood is measured against the degrees alone, under which a candidate weighs the arcs that it receives
@@ -139,7 +139,7 @@ class AssortativePredictor(Predictor):
         ]
 
     @cached_property
-    def _links(self) -> Links:
+    def _links(self) -> ListedArcs:
         return self.evidence.links()
 
     @cached_property

@@ -13,7 +13,7 @@ from pypyip_jax.model.arcs import Columns
 from pypyip_jax.model.hyperparameters import Hyperparameters
 from pypyip_jax.model.special import log_rising
 from pypyip_jax.model.urns import compiled_urns
-from pypyip_jax.network.columns import Evidence, Links
+from pypyip_jax.network.columns import Evidence, ListedArcs
 
 DEGREE_SMOOTHING = 0.5  # so that a vertex that has received no arc can receive one
 CELLS_PER_LOOK_UP = 16  # of a dense table, which cost as much to write as one sparse cell does to find
@@ -136,7 +136,7 @@ class Predictor:
             scores += ((arcs[:, used] == weight) @ boosts).toarray()
         return scores
 
-    def log_left_out(self, links: Links, labels: np.ndarray, hyperparameters: Hyperparameters) -> np.ndarray:
+    def log_left_out(self, links: ListedArcs, labels: np.ndarray, hyperparameters: Hyperparameters) -> np.ndarray:
         """The log chance of each link's target, given its source, its layer, every other link and the partition.
 
         A candidate t weighs as much as the likelihood of the network with that link moved to t. For urns that is

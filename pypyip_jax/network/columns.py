@@ -67,14 +67,14 @@ class Evidence(NamedTuple):
             matrices.append(part)
         return matrices
 
-    def links(self) -> Links:
+    def links(self) -> ListedArcs:
         """The arcs of `link_matrices` as a list, sorted by source."""
         listed = sparse.hstack(self.link_matrices(), format="csr").sorted_indices().tocoo()
         layers, targets = np.divmod(listed.col, len(self.tails))
-        return Links(listed.row, targets, layers, listed.data, self.mirrored)
+        return ListedArcs(listed.row, targets, layers, listed.data, self.mirrored)
 
 
-class Links(NamedTuple):
+class ListedArcs(NamedTuple):
     """A list of arcs, with their ends as places in `Evidence.tails` and their layers as places in `Evidence.layers`."""
 
     sources: np.ndarray

@@ -13,7 +13,7 @@ from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.conditional import log_community
 from pypyip_jax.model.hyperparameters import Hyperparameters
 from pypyip_jax.posterior.levels import as_levels, find_jumps
-from pypyip_jax.posterior.linkage import Linkage, Links
+from pypyip_jax.posterior.linkage import Linkage, Wiring
 
 
 class Hierarchy(NamedTuple):
@@ -72,7 +72,7 @@ def height_of(rates: np.ndarray) -> np.ndarray:
 
 def build_hierarchy(problem: Problem, arcs: Arcs, labels: np.ndarray, hyperparameters: Hyperparameters) -> Hierarchy:
     """The tree over these communities, with its costs at fixed hyperparameters."""
-    linkage = Linkage(Links(problem), labels)
+    linkage = Linkage(Wiring(problem), labels)
     count, power = linkage.count, problem.likelihood.power(problem.columns)
     costs = merge_costs(problem, arcs, labels, hyperparameters, (merge[:2] for merge in linkage.merges))
     nodes, sizes, totals, rows = np.arange(count), np.bincount(labels), linkage.totals.copy(), []

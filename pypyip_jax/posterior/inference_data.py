@@ -14,7 +14,7 @@ from pypyip_jax.inference.record import arviz_groups
 from pypyip_jax.model.catalogue import MODELS
 from pypyip_jax.model.hyperparameters import Hyperparameters
 from pypyip_jax.model.predictor import Draw
-from pypyip_jax.network.columns import Evidence, Links
+from pypyip_jax.network.columns import Evidence, ListedArcs
 from pypyip_jax.posterior import checks
 from pypyip_jax.posterior.ensemble import Ensemble
 from pypyip_jax.posterior.patterns import View
@@ -61,7 +61,7 @@ def in_full(
     return as_arviz(groups | {"observed_data": _by_vertex(problem, [View(problem).arcs], {})})
 
 
-def observations(evidence: Evidence) -> Links:
+def observations(evidence: Evidence) -> ListedArcs:
     """Each link between two vertices, once for each repeat, in an order and an orientation that no model changes."""
     links = evidence.links()
     sources, targets = links.sources, links.targets
@@ -69,7 +69,9 @@ def observations(evidence: Evidence) -> Links:
     once = (sources < targets) == ((sources + targets) % 2 == 0) if links.mirrored else True
     order = np.lexsort((links.layers, targets, sources))
     order = np.repeat(order, (links.counts * once)[order])
-    return Links(sources[order], targets[order], links.layers[order], np.ones(len(order), np.int32), links.mirrored)
+    return ListedArcs(
+        sources[order], targets[order], links.layers[order], np.ones(len(order), np.int32), links.mirrored
+    )
 
 
 def _check_pointwise(problem: Problem) -> None:

@@ -42,7 +42,7 @@ class Merge(NamedTuple):
     is_forbidden: bool  # by known labels or sides
 
 
-class Links:
+class Wiring:
     """A problem's arcs, and the components that they form."""
 
     def __init__(self, problem: Problem) -> None:
@@ -87,7 +87,7 @@ class Links:
 class Linkage:
     """The merges that make one group of a partition's communities. A merge against what is known comes last."""
 
-    def __init__(self, links: Links, labels: np.ndarray) -> None:
+    def __init__(self, links: Wiring, labels: np.ndarray) -> None:
         self.links, self.labels, self.count = links, labels, int(labels.max()) + 1
         if self.count > MOST_COMMUNITIES:
             raise InputError(

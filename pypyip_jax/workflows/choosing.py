@@ -22,7 +22,7 @@ from pypyip_jax.inference.settings import Settings
 from pypyip_jax.model.catalogue import MODELS, as_likelihood
 from pypyip_jax.model.likelihood import Likelihood
 from pypyip_jax.network.rewiring import rewired
-from pypyip_jax.posterior.linkage import MOST_COMMUNITIES, Linkage, Links, grouped
+from pypyip_jax.posterior.linkage import MOST_COMMUNITIES, Linkage, Wiring, grouped
 
 ASSORTATIVE, AFFINITY, PAPER = (MODELS[name] for name in ("assortative", "affinity", "paper"))
 SHARE_OF_BLOCK_GAIN, SHARE_WITHOUT_OUTWARD = 0.5, 0.85
@@ -155,7 +155,7 @@ class _Contest:
     def _levels(self, labels: np.ndarray) -> list[np.ndarray]:
         """The groups of a partition's communities at a few levels. A fine partition spends its gain on its prior."""
         count = int(labels.max()) + 1
-        merges = Linkage(Links(self._runner(PAPER).problem), labels).merges if count <= MOST_COMMUNITIES else []
+        merges = Linkage(Wiring(self._runner(PAPER).problem), labels).merges if count <= MOST_COMMUNITIES else []
         return [grouped(count, merges[:made]) for made in {max(count - left, 0) for left in (*LEVELS, count)}]
 
     def _has_blocks(self, found: Run) -> bool:

@@ -9,7 +9,7 @@ from pypyip_jax.inference.reassign import Reassigner
 from pypyip_jax.inference.record import Partition, Record
 from pypyip_jax.model.hyperparameters import Hyperparameters
 from pypyip_jax.posterior.hierarchy import merge_costs
-from pypyip_jax.posterior.linkage import MOST_COMMUNITIES, Linkage, Links, grouped, members
+from pypyip_jax.posterior.linkage import MOST_COMMUNITIES, Linkage, Wiring, grouped, members
 from pypyip_jax.workflows.settling import settle
 
 
@@ -29,7 +29,7 @@ def _cut(record: Record, communities: int) -> Partition:
     """Cut the tree, or split the communities if there are too few, and reassign the vertices at the borders."""
     problem, best = record.problem, record.run.best
     problem.check_cut(communities)
-    labels, links = by_size(best.labels), Links(problem)
+    labels, links = by_size(best.labels), Wiring(problem)
     if labels.max() + 1 == communities:
         return best
     backend = Backend(problem.arcs(), local_devices("cpu"), problem.likelihood, problem.usable_priors)
@@ -45,7 +45,7 @@ def _cut(record: Record, communities: int) -> Partition:
     return reassigner.reassign(*settle(links, labels))
 
 
-def _by_component(links: Links, labels: np.ndarray) -> np.ndarray:
+def _by_component(links: Wiring, labels: np.ndarray) -> np.ndarray:
     """The labels with each community parted by component. Small components stay, as do those with known labels."""
     components, held = links.components, links.problem.held
     stays = links.in_small_component if held is None else links.in_small_component | np.isin(labels, labels[held >= 0])

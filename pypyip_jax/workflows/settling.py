@@ -6,14 +6,14 @@ vertices are left to it.
 
 import numpy as np
 
-from pypyip_jax.posterior.linkage import Links, members
+from pypyip_jax.posterior.linkage import Wiring, members
 
 LEAST_ODDS = 20
 MOST_ROUNDS = 5
 CELLS_AT_ONCE = 4_000_000
 
 
-def settle(links: Links, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def settle(links: Wiring, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The labels once each sure vertex is in its group, and which vertices are sure. No group is emptied."""
     problem = links.problem
     fixed = links.in_small_component if problem.held is None else links.in_small_component | (problem.held >= 0)
@@ -29,7 +29,7 @@ def settle(links: Links, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return labels, fixed | (sure & (likeliest == labels))
 
 
-def _likeliest(links: Links, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _likeliest(links: Wiring, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The group from which each head's arcs to the groups are likeliest, and whether it is far ahead of every other."""
     arcs = links.to_communities(labels)[0]
     counts = (arcs.T @ members(labels)).tocsr()  # columns × groups
