@@ -143,7 +143,7 @@ def _work_off(_: Array, start: tuple, level: Level, parents: Array, rules: Rules
 
 
 def _counted(
-    partition: Communities, slack: Array, level: Level, parents: Array, sums: Sums, at_home: Array
+    partition: Communities, slack: Array, level: Level, parents: Array, sums: Sums, at_home: float
 ) -> tuple[Communities, Array]:
     """These communities with their sums and parents, and the slack with a little for the nodes that are at home."""
 
