@@ -16,7 +16,7 @@ from pypyip_jax.inference import hosts
 from pypyip_jax.inference.batches import everywhere
 from pypyip_jax.inference.memory import Memory
 from pypyip_jax.inference.programs import bound_compiled_code
-from pypyip_jax.inference.threads import cores
+from pypyip_jax.inference.threads import cores, on_device
 from pypyip_jax.kernels.blocks import chromatic_blocks, stale_blocks
 from pypyip_jax.kernels.gibbs import Schedule
 from pypyip_jax.kernels.sequential import Sequential
@@ -156,17 +156,12 @@ class Backend:
 
         The caller's thread runs `on_result` for each, and `meanwhile` now and then as it waits.
         """
-
-        def scoped(job: Job) -> Result:
-            with jax.enable_x64(True), jax.default_device(self.device):
-                return function(job)
-
         workers = 1 if self.parallel else max(self.at_once(len(jobs), capacity), 1)
         self._stopping.clear()
         pool, interrupted = ThreadPoolExecutor(workers), False
         finished: queue.SimpleQueue[Future] = queue.SimpleQueue()
         try:
-            futures = {pool.submit(scoped, job): job for job in jobs}
+            futures = {pool.submit(on_device, self.device, function, job): job for job in jobs}
             for future in futures:
                 future.add_done_callback(finished.put)
             for _ in futures:

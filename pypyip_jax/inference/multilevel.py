@@ -43,7 +43,7 @@ def search_by_levels(
 
     Where communities are clear, the first climbs find nearly all the gain, and a search that `may_hurry` ends soon.
     """
-    # A search that may hurry is the only one of its fit.
+    # A search that may hurry is by default the only one of its fit.
     network, chains = _Network(backend, backend.check_running, has_all_cores=may_hurry), len(streams.generators)
     values = Hyperparameters(**{name: np.full(chains, own.start) for name, own in backend.likelihood.declared.items()})
     unscored: Any = np.tile(network.sides, (chains, 1)), values, np.full(chains, -np.inf), np.zeros(chains, np.int32)

@@ -26,7 +26,7 @@ from pypyip_jax.inference.scoring import best_structureless, score
 from pypyip_jax.inference.scouting import FEWEST_VERTICES, rounds_for
 from pypyip_jax.inference.search import SearchSettings, effort_for, search
 from pypyip_jax.inference.settings import USUAL_CHAINS, Settings
-from pypyip_jax.inference.threads import in_background, side_by_side
+from pypyip_jax.inference.threads import in_background, on_device
 from pypyip_jax.model.arcs import Arcs
 from pypyip_jax.model.likelihood import Likelihood
 
@@ -108,7 +108,7 @@ class Runner:
         sampler = Sampler(apart, self._sampling(scouting=0), 1, None)
         starts = {name: np.array([own.start]) for name, own in backend.likelihood.declared.items()}
         starts["labels"] = backend.padded(np.zeros((1, 1)))
-        return in_background(side_by_side, lambda _: sampler.rehearse(starts), 1, backend.device)
+        return in_background(on_device, backend.device, sampler.rehearse, starts)
 
     def _score(self, labels: np.ndarray) -> Partition:
         return score(self.backend.arcs, self.backend.likelihood, self.backend.priors, labels)

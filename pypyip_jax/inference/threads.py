@@ -13,17 +13,18 @@ def cores() -> int:
     return os.process_cpu_count() or 1
 
 
+def on_device[Result](device: Any, work: Callable[..., Result], *arguments: Any) -> Result:
+    """`work(*arguments)` with this default device and 64-bit types. JAX keeps both for each thread apart."""
+    with jax.enable_x64(True), jax.default_device(device):
+        return work(*arguments)
+
+
 def side_by_side[Result](work: Callable[[int], Result], count: int, device: Any) -> list[Result]:
-    """`work` of each number below `count`, on all cores, with 64-bit types enabled."""
-
-    def scoped(number: int) -> Result:
-        with jax.enable_x64(True), jax.default_device(device):
-            return work(number)
-
+    """`work` of each number below `count`, on all cores, as `on_device` runs it."""
     if count == 1:
-        return [scoped(0)]
+        return [on_device(device, work, 0)]
     with ThreadPoolExecutor(cores()) as pool:
-        return list(pool.map(scoped, range(count)))
+        return list(pool.map(lambda number: on_device(device, work, number), range(count)))
 
 
 def in_background[Result](work: Callable[..., Result], *arguments: Any) -> Future[Result]:
